@@ -1,0 +1,29 @@
+// Turns a planned loop into dispatches.
+#pragma once
+
+#include <span>
+
+#include "csrc/kernels/loop.h"
+#include "csrc/kernels/variant.h"
+
+namespace torch_ext::kernels {
+
+struct Kernel {
+  const char* engine;  // shaders/<engine>.comp. It must be a literal.
+  Function function;
+  ScalarType compute;  // T in the function's file.
+  decltype(Variant::options) options{};
+  std::span<const uint32_t> arguments;  // The engine's ENGINE_ARGUMENTS.
+  int team_shift = 0;                   // An item takes 2^team_shift invocations.
+  bool outputs_packed = true;           // False where a packet collapses into one output element.
+  ScalarType part = at::kInt;
+  int parts = 0;
+};
+
+// The most bytes of an operand that an engine may put beyond launch()'s power to split.
+int64_t max_unsplit_bytes(const vulkan::Device& device);
+
+// Splits the loop's outer dimensions until each piece fits 32-bit offsets and the binding range.
+void launch(const Kernel& kernel, const Loop& loop);
+
+}  // namespace torch_ext::kernels

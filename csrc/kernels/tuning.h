@@ -1,0 +1,33 @@
+// The tile choices of every engine, in one table per class of device.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "csrc/vulkan/device.h"
+
+namespace torch_ext::kernels {
+
+struct Tuning {
+  int64_t workgroup;
+  int64_t packet_bytes;      // Of the widest operand, for one invocation.
+  int64_t packet_threshold;  // A loop with fewer elements takes them one by one.
+  int64_t transposed_bytes;  // packet_bytes where an input runs across the output.
+  int64_t spread;            // Elements for one invocation where wide accesses are impossible.
+  int64_t team;              // The most invocations that share one result of a reduction.
+  int64_t team_run;          // The fewest packets for one of them.
+  int64_t split_run;         // The fewest packets for one invocation that justify another pass.
+  int64_t max_run;           // The most. It bounds rounding error and the length of loops.
+  int64_t invocations;       // Enough to fill the device.
+  int64_t scan_run;
+  int64_t refine_division;
+};
+
+const Tuning& tuning_of(const vulkan::Device& device);
+
+// Overrides the table, as TORCH_EXT_TUNING does: "class=gpu" or "class=software" picks a row, and
+// "workgroup=128" sets a field. No settings restore the table. Call it while no operator runs.
+void tune(const std::vector<std::string>& settings);
+
+}  // namespace torch_ext::kernels

@@ -1,0 +1,154 @@
+// Reductions to one value for each result.
+#include <ATen/ATen.h>
+#include <ATen/NativeFunctions.h>
+#include <ATen/native/ReduceOps.h>
+#include <ATen/native/ReduceOpsUtils.h>
+
+#include "csrc/kernels/reduce.h"
+#include "csrc/ops/dtypes.h"
+#include "csrc/ops/structured.h"
+
+namespace torch_ext::ops {
+namespace {
+
+using namespace at::meta;
+using kernels::Role;
+
+struct Reduction {
+  const char* name;
+  Dtypes accepted;
+  double of_nothing = NAN;  // The meta function refuses an empty input where there is none.
+  enum Kind : uint8_t { Arithmetic, Mean, Extreme, Logical } kind = Arithmetic;
+};
+
+constexpr Reduction kSum{"sum", kNumbers | kBools | kComplex32, 0};
+constexpr Reduction kMean{"mean", kInexact, NAN, Reduction::Mean};
+constexpr Reduction kProd{"prod", kNumbers | kBools, 1};
+constexpr Reduction kMax{"max", kReals | kBools, NAN, Reduction::Extreme};
+constexpr Reduction kMin{"min", kReals | kBools, NAN, Reduction::Extreme};
+constexpr Reduction kAll{"all", kEverything, 1, Reduction::Logical};
+constexpr Reduction kAny{"any", kEverything, 0, Reduction::Logical};
+
+// The shader casts the input to the result's dtype as it reads, so nothing is copied.
+void run(const Reduction& op, const at::Tensor& self, at::native::DimMask reduced, bool keepdim,
+         const at::Tensor& result) {
+  const at::ScalarType dtype = op.kind == Reduction::Logical ? at::kBool : result.scalar_type();
+  if (self.numel() == 0) {
+    if (result.numel() > 0) result.fill_(op.of_nothing);
+    return;
+  }
+  check_dtype(op.name, dtype, op.accepted);
+  TORCH_EXT_IF_NAMED(const at::NoNamesGuard no_names;)
+  const at::Tensor viewed =
+      at::native::review_reduce_result(result, static_cast<int>(self.dim()), reduced, keepdim);
+  kernels::Loop loop = kernels::reduction_loop(at::TensorIteratorConfig()
+                                                   .set_check_mem_overlap(false)
+                                                   .add_output(viewed)
+                                                   .add_const_input(self)
+                                                   .resize_outputs(false)
+                                                   .is_reduction(true)
+                                                   .check_all_same_dtype(false)
+                                                   .build());
+  at::ScalarType part = kernels::value_dtype(dtype);
+  loop.operands[0].seen_as = dtype;
+  // The CPU averages halves in float32 without rounding the input to them first.
+  loop.operands[1].seen_as = op.kind == Reduction::Mean ? part : dtype;
+  const int64_t count = loop.count(0, loop.inner);
+  loop.operands.push_back(
+      op.kind == Reduction::Mean
+          ? kernels::constant(at::Scalar(count), c10::toRealValueType(part), Role::Side)
+          : kernels::constant(0, Role::Side));
+  if (op.kind == Reduction::Extreme) part = kernels::carrier_dtype(c10::elementSize(part));
+  kernels::reduce({{"reductions", op.name}, dtype, part}, std::move(loop));
+}
+
+// For operators where no dimensions means all of them.
+template <const Reduction& kOp>
+constexpr auto kOverDims = [](auto& op, const at::Tensor& self, at::OptionalIntArrayRef dims,
+                              bool keepdim, auto... /*dtype*/) {
+  run(kOp, self, at::native::make_dim_mask(dims, self.dim(), kOp.kind == Reduction::Logical),
+      keepdim, op.output);
+};
+
+template <const Reduction& kOp>
+constexpr auto kOverDim =
+    [](auto& op, const at::Tensor& self, int64_t dim, bool keepdim, auto... /*dtype*/) {
+      kOverDims<kOp>(op, self, at::IntArrayRef(dim), keepdim);
+    };
+
+template <const Reduction& kOp>
+constexpr auto kOverAll =
+    [](auto& op, const at::Tensor& self) { kOverDims<kOp>(op, self, std::nullopt, false); };
+
+at::Tensor prod_of_all(const at::Tensor& self, std::optional<at::ScalarType> dtype) {
+  at::Tensor result =
+      at::empty({}, self.options().dtype(at::native::get_dtype_from_self(self, dtype, true)));
+  run(kProd, self, at::native::DimMask().flip(), false, result);
+  return result;
+}
+
+template <const Reduction& kOp>
+at::Tensor& extreme_out(const at::Tensor& self, at::Tensor& out) {
+  TORCH_CHECK(self.numel() > 0, kOp.name,
+              "(): Expected reduction dim to be specified for input.numel() == 0. Specify the "
+              "reduction dim with the 'dim' argument.");
+  TORCH_CHECK(out.scalar_type() == self.scalar_type(), "Expected out tensor to have dtype ",
+              self.scalar_type(), ", but got ", out.scalar_type());
+  check_dtype(kOp.name, self.scalar_type(), kOp.accepted);
+  at::native::resize_output(out, {});
+  run(kOp, self, at::native::DimMask().flip(), false, out);
+  return out;
+}
+
+template <const Reduction& kOp>
+at::Tensor extreme(const at::Tensor& self) {
+  at::Tensor result = at::empty({}, self.options());
+  return extreme_out<kOp>(self, result);
+}
+
+void moments(at::TensorIterator& iter, double correction, bool take_sqrt) {
+  const at::ScalarType dtype = iter.input_dtype();
+  const char* name = take_sqrt ? "std" : "var";
+  check_dtype(name, dtype, kFloats);
+  const at::ScalarType part = kernels::value_dtype(dtype);
+  kernels::Loop loop = kernels::reduction_loop(iter);
+  const auto count = static_cast<double>(loop.count(0, loop.inner));
+  const double divisor = count > correction ? count - correction : 0;
+  loop.operands.push_back(kernels::constant_at(&divisor, at::kDouble, part));
+  loop.operands.back().role = Role::Side;
+  // A half's squares are never out of float32's range, and a double's have no wider type to match.
+  const int parts = dtype == at::kFloat || dtype == at::kBFloat16 ? 6 : 4;
+  kernels::reduce({{"moments", name}, dtype, part, parts}, std::move(loop));
+}
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
+  structured<structured_sum_dim_IntList>(m, "sum.dim_IntList", "sum.IntList_out", kOverDims<kSum>);
+  structured<structured_mean_dim>(m, "mean.dim", "mean.out", kOverDims<kMean>);
+  structured<structured_prod_dim_int>(m, "prod.dim_int", "prod.int_out", kOverDim<kProd>);
+  structured<structured_amax>(m, "amax", "amax.out", kOverDims<kMax>);
+  structured<structured_amin>(m, "amin", "amin.out", kOverDims<kMin>);
+  structured<structured_all>(m, "all", "all.all_out", kOverAll<kAll>);
+  structured<structured_all_dim>(m, "all.dim", "all.out", kOverDim<kAll>);
+  structured<structured_all_dims>(m, "all.dims", "all.dims_out", kOverDims<kAll>);
+  structured<structured_any>(m, "any", "any.all_out", kOverAll<kAny>);
+  structured<structured_any_dim>(m, "any.dim", "any.out", kOverDim<kAny>);
+  structured<structured_any_dims>(m, "any.dims", "any.dims_out", kOverDims<kAny>);
+  add_kernel(m, "prod", prod_of_all);
+  add_kernel(m, "max", extreme<kMax>);
+  add_kernel(m, "min", extreme<kMin>);
+  add_kernel(m, "max.unary_out", extreme_out<kMax>);
+  add_kernel(m, "min.unary_out", extreme_out<kMin>);
+  add_kernel(m, "std.correction", TORCH_EXT_NATIVE(std, std_correction));
+  add_kernel(m, "var.correction", TORCH_EXT_NATIVE(var, var_correction));
+  add_kernel(m, "std.correction_out", TORCH_EXT_NATIVE(std_out, std_correction_out));
+  add_kernel(m, "var.correction_out", TORCH_EXT_NATIVE(var_out, var_correction_out));
+  add_kernel(m, "std_mean.correction", TORCH_EXT_NATIVE(std_mean, std_mean_correction));
+  add_kernel(m, "var_mean.correction", TORCH_EXT_NATIVE(var_mean, var_mean_correction));
+}
+
+}  // namespace
+}  // namespace torch_ext::ops
+
+namespace at::native {
+REGISTER_PRIVATEUSE1_DISPATCH(std_var_stub, &torch_ext::ops::moments)
+}  // namespace at::native

@@ -1,0 +1,167 @@
+#include "csrc/vulkan/batch.h"
+
+#include <array>
+#include <cstring>
+
+#include "csrc/vulkan/api.h"
+#include "csrc/vulkan/device.h"
+
+namespace torch_ext::vulkan {
+namespace {
+
+using Stage = vk::PipelineStageFlagBits;
+using Access = vk::AccessFlagBits;
+
+constexpr auto kWorkStages = Stage::eComputeShader | Stage::eTransfer;
+constexpr auto kWrites = Access::eShaderWrite | Access::eTransferWrite;
+constexpr auto kReads = Access::eShaderRead | Access::eTransferRead;
+
+void barrier(vk::CommandBuffer commands, vk::PipelineStageFlags stages, vk::AccessFlags access) {
+  const vk::MemoryBarrier memory{.srcAccessMask = kWrites, .dstAccessMask = access};
+  commands.pipelineBarrier(kWorkStages, stages, {}, memory, {}, {});
+}
+
+}  // namespace
+
+Batch::Batch(Device& device) : device_(device) {
+  const vk::Device owner = device.handle();
+  pool_ = owner.createCommandPool({.flags = vk::CommandPoolCreateFlagBits::eTransient,
+                                   .queueFamilyIndex = device.capabilities().queue_family});
+  buffer_ = owner.allocateCommandBuffers({.commandPool = pool_, .commandBufferCount = 1}).front();
+}
+
+void Batch::begin(uint64_t ticket) {
+  vk::Device(device_.handle()).resetCommandPool(pool_);
+  vk::CommandBuffer(buffer_).begin(
+      vk::CommandBufferBeginInfo{.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit});
+  ticket_ = ticket;
+  bound_ = nullptr;
+  commands_ = 0;
+  bytes_ = 0;
+  borrowed_ = 0;
+}
+
+Buffer& Batch::use(const Range& range) const {
+  Buffer& buffer = Buffer::holding(range.begin, range.size());
+  if (&buffer.device() != &device_) throw std::runtime_error("An operand is on another device.");
+  buffer.last_use.store(ticket_, std::memory_order_relaxed);
+  return buffer;
+}
+
+Address Batch::borrow(uint64_t size) {
+  const uint64_t alignment = device_.capabilities().binding_alignment;
+  uint64_t start = (borrowed_ + alignment - 1) / alignment * alignment;
+  if (start % kMaxBorrow + size > kMaxBorrow) start += kMaxBorrow - start % kMaxBorrow;
+  if (start / kMaxBorrow == chunks_.size()) {
+    chunks_.push_back(std::make_unique<Buffer>(device_, kMaxBorrow, Memory::Host));
+  }
+  borrowed_ = start + size;
+  return chunks_[start / kMaxBorrow]->address() + start % kMaxBorrow;
+}
+
+Slot Batch::borrow_slot(std::span<const uint32_t> contents) {
+  const Address address = borrow(contents.size_bytes());
+  std::memcpy(Buffer::holding(address).mapped(address), contents.data(), contents.size_bytes());
+  return {{address, address + contents.size_bytes()}, address};
+}
+
+void Batch::bind_descriptors(const Pipeline& pipeline, std::span<const Range> ranges) {
+  std::array<vk::DescriptorBufferInfo, kMaxSlots> buffers;
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    const Buffer& buffer = Buffer::holding(ranges[i].begin);
+    buffers[i] = vk::DescriptorBufferInfo{buffer.handle(), buffer.offset_of(ranges[i].begin),
+                                          ranges[i].size()};
+  }
+  std::array<vk::WriteDescriptorSet, kArgumentBinding + 1> writes;
+  uint32_t used = 0;
+  const vk::DescriptorBufferInfo* next = buffers.data();
+  const auto write = [&](Binding binding, uint32_t count) {
+    if (count == 0) return;
+    writes[used++] = vk::WriteDescriptorSet{.dstBinding = binding,
+                                            .descriptorCount = count,
+                                            .descriptorType = vk::DescriptorType::eStorageBuffer,
+                                            .pBufferInfo = next};
+    next += count;
+  };
+  write(kOutputBinding, pipeline.outputs);
+  write(kInputBinding, pipeline.inputs);
+  write(kStatusBinding, pipeline.on_fault ? 1 : 0);
+  write(kArgumentBinding, pipeline.spilled ? 1 : 0);
+  vk::CommandBuffer(buffer_).pushDescriptorSetKHR(vk::PipelineBindPoint::eCompute, pipeline.layout,
+                                                  0, used, writes.data());
+}
+
+void Batch::dispatch(const Launch& launch, Hazards& hazards) {
+  const Pipeline& pipeline = launch.pipeline;
+  const auto& has = device_.capabilities();
+  std::array<Range, kMaxSlots> ranges;
+  std::array<uint64_t, 32> push;
+  size_t slots = 0;
+  const auto add = [&](const Slot& slot) {
+    Range& range = ranges[slots] = slot.range;
+    if (!has.device_address) range.begin -= range.begin % has.binding_alignment;
+    const Buffer& buffer = use(range);
+    push[slots++] =
+        has.device_address ? buffer.device_address(slot.origin) : slot.origin - range.begin;
+  };
+  for (const Slot& slot : launch.slots) add(slot);
+  if (pipeline.on_fault) {
+    // A word for each launch names the culprit, and spares barriers between reporters.
+    const Slot status = borrow_slot(std::array{0U});
+    add(status);
+    const auto* code = Buffer::holding(status.origin).mapped(status.origin);
+    statuses_.push_back({reinterpret_cast<const uint32_t*>(code), &pipeline});
+  }
+  const size_t pushed_bytes = pipeline.spilled ? 0 : launch.arguments.size_bytes();
+  if (pipeline.spilled) add(borrow_slot(launch.arguments));
+  std::memcpy(push.data() + slots, launch.arguments.data(), pushed_bytes);
+
+  const vk::CommandBuffer commands = buffer_;
+  const std::span<const Range> all(ranges.data(), slots);
+  if (hazards.admit(all.first(pipeline.outputs), all.subspan(pipeline.outputs, pipeline.inputs))) {
+    barrier(commands, kWorkStages, kReads | kWrites);
+  }
+  if (bound_ != &pipeline) commands.bindPipeline(vk::PipelineBindPoint::eCompute, pipeline.handle);
+  bound_ = &pipeline;
+  if (!has.device_address) bind_descriptors(pipeline, all);
+  commands.pushConstants(pipeline.layout, vk::ShaderStageFlagBits::eCompute, 0,
+                         slots * sizeof(uint64_t) + pushed_bytes, push.data());
+  const uint32_t rows = (launch.groups - 1) / has.max_groups_x + 1;
+  commands.dispatch((launch.groups - 1) / rows + 1, rows, 1);
+  ++commands_;
+  bytes_ += launch.bytes;
+}
+
+void Batch::copy(Address to, Address from, uint64_t size, Hazards& hazards) {
+  const Range written{to, to + size};
+  const Range read{from, from + size};
+  const Buffer& target = use(written);
+  const Buffer& source = use(read);
+  if (hazards.admit({&written, 1}, {&read, 1})) barrier(buffer_, kWorkStages, kReads | kWrites);
+  vk::CommandBuffer(buffer_).copyBuffer(
+      source.handle(), target.handle(),
+      vk::BufferCopy{source.offset_of(from), target.offset_of(to), size});
+  ++commands_;
+  bytes_ += 2 * size;
+}
+
+VkCommandBuffer Batch::end() {
+  barrier(buffer_, Stage::eHost, Access::eHostRead | Access::eHostWrite);
+  vk::CommandBuffer(buffer_).end();
+  return buffer_;
+}
+
+std::exception_ptr Batch::retire() {
+  std::exception_ptr fault;
+  try {
+    for (const auto& [code, pipeline] : statuses_) {
+      if (*code != 0) pipeline->on_fault(*code);
+    }
+  } catch (...) {
+    fault = std::current_exception();
+  }
+  statuses_.clear();
+  return fault;
+}
+
+}  // namespace torch_ext::vulkan

@@ -1,0 +1,70 @@
+// One command buffer, with the host memory that its commands borrow.
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "csrc/vulkan/hazards.h"
+#include "csrc/vulkan/pipeline.h"
+
+namespace torch_ext::vulkan {
+
+// The bytes that a shader may touch through one slot, and the one that it calls offset 0.
+struct Slot {
+  Range range;
+  Address origin;
+};
+
+struct Launch {
+  const Pipeline& pipeline;
+  std::span<const Slot> slots;  // The outputs, then the inputs.
+  std::span<const uint32_t> arguments;
+  uint32_t groups;
+  uint64_t bytes;  // The traffic, which stands in for the launch's duration.
+};
+
+class Batch {
+ public:
+  // The most that one call of borrow() gives.
+  static constexpr uint64_t kMaxBorrow = uint64_t{4} << 20;
+
+  explicit Batch(Device& device);
+
+  void begin(uint64_t ticket);
+  void dispatch(const Launch& launch, Hazards& hazards);
+  void copy(Address to, Address from, uint64_t size, Hazards& hazards);
+  // Host memory that stays untouched until the batch has finished.
+  Address borrow(uint64_t size);
+  VkCommandBuffer end();
+  // Call once the device has finished. Gives the first fault that a shader reported, if any.
+  std::exception_ptr retire();
+
+  uint64_t ticket() const { return ticket_; }
+  uint32_t commands() const { return commands_; }
+  uint64_t bytes() const { return bytes_; }
+
+ private:
+  struct Status {
+    const uint32_t* code;
+    const Pipeline* pipeline;
+  };
+
+  Buffer& use(const Range& range) const;
+  Slot borrow_slot(std::span<const uint32_t> contents);
+  void bind_descriptors(const Pipeline& pipeline, std::span<const Range> ranges);
+
+  Device& device_;
+  VkCommandPool pool_;
+  VkCommandBuffer buffer_;
+  const Pipeline* bound_ = nullptr;
+  uint64_t ticket_ = 0;
+  uint32_t commands_ = 0;
+  uint64_t bytes_ = 0;
+  std::vector<std::unique_ptr<Buffer>> chunks_;
+  uint64_t borrowed_ = 0;  // Counted through all chunks.
+  std::vector<Status> statuses_;
+};
+
+}  // namespace torch_ext::vulkan

@@ -1,0 +1,89 @@
+#include "csrc/vulkan/buffer.h"
+
+#include <array>
+
+#include "csrc/vulkan/api.h"
+#include "csrc/vulkan/device.h"
+
+namespace torch_ext::vulkan {
+namespace {
+
+// An address is a tag, a slot and an offset. No processor maps addresses with the tag's bits.
+constexpr int kOffsetBits = 39;
+constexpr uint64_t kSlots = uint64_t{1} << 16;
+constexpr Address kTag = Address{0x4080} << 48;
+
+std::array<std::atomic<Buffer*>, kSlots> slots;
+
+uint64_t slot_of(Address address) {
+  return (address - kTag) >> kOffsetBits;
+}
+
+Address claim_address(Buffer* buffer) {
+  static std::atomic<uint64_t> next = 0;
+  for (uint64_t tries = 0; tries < kSlots; ++tries) {
+    const uint64_t slot = next++ % kSlots;
+    Buffer* none = nullptr;
+    if (slots[slot].compare_exchange_strong(none, buffer)) return kTag + (slot << kOffsetBits);
+  }
+  throw OutOfMemory("too many buffers");
+}
+
+}  // namespace
+
+Buffer::Buffer(Device& device, uint64_t size, Memory memory) : device_(device), size_(size) {
+  const auto& has = device.capabilities();
+  if (size > has.max_allocation || size > has.total_memory || size >> kOffsetBits != 0) {
+    throw OutOfMemory("above the device's limit for one allocation");
+  }
+  address_ = claim_address(this);
+  try {
+    allocate(memory);
+  } catch (const vk::SystemError& error) {
+    release();
+    throw OutOfMemory(error.what());
+  }
+}
+
+Buffer::~Buffer() {
+  release();
+}
+
+void Buffer::allocate(Memory memory) {
+  using enum vk::BufferUsageFlagBits;
+  const vk::Device device = device_.handle();
+  const auto& has = device_.capabilities();
+  auto usage = eStorageBuffer | eTransferSrc | eTransferDst;
+  if (has.device_address) usage |= eShaderDeviceAddress;
+  handle_ = device.createBuffer({.size = size_, .usage = usage});
+
+  const vk::MemoryAllocateFlagsInfo addressable{.flags =
+                                                    vk::MemoryAllocateFlagBits::eDeviceAddress};
+  memory_ = device.allocateMemory(
+      {.pNext = has.device_address ? &addressable : nullptr,
+       .allocationSize = device.getBufferMemoryRequirements(handle_).size,
+       .memoryTypeIndex = memory == Memory::Host ? has.host_memory_type : has.device_memory_type});
+  device.bindBufferMemory(handle_, memory_, 0);
+  if (has.device_address) device_address_ = device.getBufferAddress({.buffer = handle_});
+  if (memory == Memory::Host || has.host_visible) {
+    mapped_ = static_cast<std::byte*>(device.mapMemory(memory_, 0, VK_WHOLE_SIZE));
+  }
+}
+
+void Buffer::release() {
+  slots[slot_of(address_)] = nullptr;
+  const vk::Device device = device_.handle();
+  device.destroyBuffer(handle_);
+  device.freeMemory(memory_);
+}
+
+Buffer& Buffer::holding(Address address, uint64_t size) {
+  const uint64_t slot = slot_of(address);
+  Buffer* buffer = slot < kSlots ? slots[slot].load(std::memory_order_acquire) : nullptr;
+  if (buffer == nullptr || buffer->offset_of(address) + size > buffer->size_) {
+    throw std::runtime_error("An operand lies outside device memory. Was its storage freed?");
+  }
+  return *buffer;
+}
+
+}  // namespace torch_ext::vulkan

@@ -1,0 +1,65 @@
+// Vulkan buffers, and the addresses by which the layers above name their bytes.
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <stdexcept>
+
+namespace torch_ext::vulkan {
+
+class Device;
+
+// Unique in the process and fit for arithmetic, but never mapped: the host faults on it.
+using Address = uint64_t;
+
+// The driver refused an allocation.
+struct OutOfMemory : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+enum class Memory : uint8_t { Device, Host };
+
+class Buffer {
+ public:
+  Buffer(Device& device, uint64_t size, Memory memory);
+  // The device must have finished with the buffer.
+  ~Buffer();
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+
+  // Throws unless the `size` bytes from `address` on lie in one live buffer.
+  static Buffer& holding(Address address, uint64_t size = 0);
+
+  Device& device() const { return device_; }
+  VkBuffer handle() const { return handle_; }
+  uint64_t size() const { return size_; }
+  Address address() const { return address_; }
+  uint64_t offset_of(Address address) const { return address - address_; }
+  VkDeviceAddress device_address(Address address) const {
+    return device_address_ + offset_of(address);
+  }
+  // Null where the host cannot see the memory.
+  std::byte* mapped(Address address) const {
+    return mapped_ != nullptr ? mapped_ + offset_of(address) : nullptr;
+  }
+
+  // The stream's ticket for the last batch that touches this buffer.
+  std::atomic<uint64_t> last_use = 0;
+
+ private:
+  void allocate(Memory memory);
+  void release();
+
+  Device& device_;
+  uint64_t size_;
+  Address address_ = 0;
+  VkBuffer handle_ = VK_NULL_HANDLE;
+  VkDeviceMemory memory_ = VK_NULL_HANDLE;
+  VkDeviceAddress device_address_ = 0;
+  std::byte* mapped_ = nullptr;
+};
+
+}  // namespace torch_ext::vulkan

@@ -1,0 +1,155 @@
+#include "csrc/vulkan/capabilities.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "csrc/vulkan/api.h"
+#include "csrc/vulkan/compiler.h"
+#include "csrc/vulkan/environment.h"
+
+namespace torch_ext::vulkan {
+namespace {
+
+// Shaders hold byte offsets in signed 32-bit integers.
+constexpr uint64_t kMaxOffset = (uint64_t{1} << 31) - 1;
+constexpr uint64_t kMinRange = 4096;
+
+void choose_memory(vk::PhysicalDevice device, Capabilities& out) {
+  using enum vk::MemoryPropertyFlagBits;
+  const auto memory = device.getMemoryProperties();
+  // Drivers list the plainest type with the wanted properties first.
+  const auto find = [&](vk::MemoryPropertyFlags wanted) -> std::optional<uint32_t> {
+    for (uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
+      if ((memory.memoryTypes[i].propertyFlags & wanted) == wanted) return i;
+    }
+    return std::nullopt;
+  };
+  const auto mapped = eHostVisible | eHostCoherent;
+  const auto unified = find(eDeviceLocal | mapped | eHostCached);
+  out.host_visible = unified && out.type != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+  // Vulkan guarantees a device-local type and a mapped one.
+  out.device_memory_type = (out.host_visible ? unified : find(eDeviceLocal)).value_or(0);
+  out.host_memory_type = find(mapped | eHostCached).value_or(find(mapped).value_or(0));
+  out.total_memory = memory.memoryHeaps[memory.memoryTypes[out.device_memory_type].heapIndex].size;
+}
+
+void choose_queue(vk::PhysicalDevice device, Capabilities& out) {
+  const auto families = device.getQueueFamilyProperties();
+  const auto compute = std::find_if(families.begin(), families.end(), [](const auto& family) {
+    return bool(family.queueFlags & vk::QueueFlagBits::eCompute);
+  });
+  if (compute == families.end()) {
+    out.missing = "a compute queue";
+    return;
+  }
+  out.queue_family = compute - families.begin();
+  out.timestamp_bits = compute->timestampValidBits;
+}
+
+void read_features(vk::PhysicalDevice device, Capabilities& out) {
+  const auto chain =
+      device.getFeatures2<vk::PhysicalDeviceFeatures2, vk::PhysicalDeviceVulkan11Features,
+                          vk::PhysicalDeviceVulkan12Features>();
+  const auto& v10 = chain.get<vk::PhysicalDeviceFeatures2>().features;
+  const auto& v11 = chain.get<vk::PhysicalDeviceVulkan11Features>();
+  const auto& v12 = chain.get<vk::PhysicalDeviceVulkan12Features>();
+  if (!v10.shaderInt64) out.missing = "64-bit integers";
+  if (!v11.storageBuffer16BitAccess) out.missing = "16-bit storage";
+  if (!v12.storageBuffer8BitAccess) out.missing = "8-bit storage";
+  if (!v12.timelineSemaphore) out.missing = "timeline semaphores";
+  out.device_address = v12.bufferDeviceAddress;
+  out.float16 = v12.shaderFloat16 && v10.shaderInt16;
+  out.float64 = v10.shaderFloat64;
+  if (has_extension(device, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME)) {
+    using Atomics = vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT;
+    const auto atomics = device.getFeatures2<vk::PhysicalDeviceFeatures2, Atomics>();
+    out.float_atomics = atomics.get<Atomics>().shaderBufferFloat32AtomicAdd;
+  }
+  out.cooperative_matrix =
+      compiles_cooperative_matrix() && has_extension(device, "VK_KHR_cooperative_matrix");
+}
+
+void read_properties(vk::PhysicalDevice device, Capabilities& out) {
+  const auto chain =
+      device.getProperties2<vk::PhysicalDeviceProperties2, vk::PhysicalDeviceVulkan11Properties,
+                            vk::PhysicalDeviceVulkan12Properties>();
+  const auto& limits = chain.get<vk::PhysicalDeviceProperties2>().properties.limits;
+  const auto& v11 = chain.get<vk::PhysicalDeviceVulkan11Properties>();
+  const auto& v12 = chain.get<vk::PhysicalDeviceVulkan12Properties>();
+  out.driver = std::string(v12.driverName.data()) + " " + v12.driverInfo.data();
+  // Lavapipe keeps half subnormals in conversions without saying so.
+  out.float16 = out.float16 && v12.shaderRoundingModeRTEFloat16 &&
+                v12.shaderSignedZeroInfNanPreserveFloat16 &&
+                (out.is_software() ||
+                 (v12.shaderDenormPreserveFloat16 &&
+                  v12.denormBehaviorIndependence != vk::ShaderFloatControlsIndependence::eNone));
+  out.keeps_special_float32 = v12.shaderSignedZeroInfNanPreserveFloat32;
+  out.keeps_special_float64 = v12.shaderSignedZeroInfNanPreserveFloat64;
+  out.rounds_float32_to_even = v12.shaderRoundingModeRTEFloat32;
+  out.max_allocation = v11.maxMemoryAllocationSize;
+  if (has_extension(device, VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) {
+    // maxMemoryAllocationSize is only advice, and NVIDIA goes far beyond it. This limit is firm.
+    using Maintenance = vk::PhysicalDeviceMaintenance4Properties;
+    const auto more = device.getProperties2<vk::PhysicalDeviceProperties2, Maintenance>();
+    out.max_allocation = more.get<Maintenance>().maxBufferSize;
+  }
+  out.binding_alignment = std::max<uint32_t>(limits.minStorageBufferOffsetAlignment, 16);
+  out.max_range = limits.maxStorageBufferRange - out.binding_alignment;
+  out.max_push_bytes = std::min(limits.maxPushConstantsSize, 256U);
+  out.max_workgroup = limits.maxComputeWorkGroupInvocations;
+  out.max_groups_x = limits.maxComputeWorkGroupCount[0];
+  out.subgroup_size = v11.subgroupSize;
+  out.timestamp_nanoseconds = limits.timestampPeriod;
+}
+
+void apply_environment(Capabilities& out) {
+  for (const auto& name : list_variable("TORCH_EXT_DISABLE")) {
+    std::string known;
+    bool found = false;
+    for (const auto& [candidate, member] : kOptionalCapabilities) {
+      known += std::string(" ") + candidate;
+      if (name != candidate) continue;
+      out.*member = false;
+      found = true;
+    }
+    if (!found) {
+      throw std::runtime_error("TORCH_EXT_DISABLE has '" + name + "'. It takes:" + known);
+    }
+  }
+  out.max_range = out.device_address ? kMaxOffset : std::min(out.max_range, kMaxOffset);
+  for (const auto& text : list_variable("TORCH_EXT_MAX_RANGE")) {
+    out.max_range = std::clamp(parse_count(text, "TORCH_EXT_MAX_RANGE"), kMinRange, out.max_range);
+  }
+}
+
+}  // namespace
+
+bool has_extension(VkPhysicalDevice device, const char* name) {
+  const auto all = vk::PhysicalDevice(device).enumerateDeviceExtensionProperties();
+  return std::any_of(all.begin(), all.end(), [&](const auto& extension) {
+    return std::string_view(extension.extensionName.data()) == name;
+  });
+}
+
+Capabilities query_capabilities(VkPhysicalDevice device) {
+  const auto properties = vk::PhysicalDevice(device).getProperties();
+  Capabilities out{.name = properties.deviceName.data(),
+                   .type = static_cast<VkPhysicalDeviceType>(properties.deviceType),
+                   .api_version = properties.apiVersion,
+                   .driver_version = properties.driverVersion};
+  if (out.api_version < VK_API_VERSION_1_2) {
+    out.missing = "Vulkan 1.2";
+    return out;
+  }
+  read_features(device, out);
+  read_properties(device, out);
+  choose_queue(device, out);
+  choose_memory(device, out);
+  apply_environment(out);
+  if (!out.device_address && !has_extension(device, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME)) {
+    out.missing = "buffer device addresses or push descriptors";
+  }
+  return out;
+}
+
+}  // namespace torch_ext::vulkan

@@ -1,0 +1,65 @@
+// What a physical device offers, less what the user has turned off.
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace torch_ext::vulkan {
+
+struct Capabilities {
+  std::string name;
+  std::string driver;
+  VkPhysicalDeviceType type;
+  uint32_t api_version;
+  uint32_t driver_version;
+  // The first requirement that the device lacks. Empty if it is usable.
+  std::string missing;
+
+  bool device_address;
+  bool host_visible;  // Device memory is also cached host memory.
+  bool float16;       // Conversions round to nearest even and keep subnormals.
+  bool float64;
+  bool float_atomics;
+  bool cooperative_matrix;
+
+  bool keeps_special_float32;  // Shaders may ask to keep NaN, infinities and the sign of zero.
+  bool keeps_special_float64;
+  bool rounds_float32_to_even;
+
+  uint64_t total_memory;
+  uint64_t max_allocation;
+  uint64_t max_range;  // The most bytes of one operand that a launch can reach.
+  uint32_t binding_alignment;
+  uint32_t max_push_bytes;
+  uint32_t max_workgroup;
+  uint32_t max_groups_x;
+  uint32_t subgroup_size;
+  uint32_t queue_family;
+  uint32_t timestamp_bits;
+  double timestamp_nanoseconds;
+  uint32_t device_memory_type;
+  uint32_t host_memory_type;
+
+  bool is_software() const { return type == VK_PHYSICAL_DEVICE_TYPE_CPU; }
+};
+
+// The capabilities that TORCH_EXT_DISABLE can name.
+inline constexpr std::array<std::pair<const char*, bool Capabilities::*>, 6> kOptionalCapabilities{{
+    {"device_address", &Capabilities::device_address},
+    {"host_visible", &Capabilities::host_visible},
+    {"float16", &Capabilities::float16},
+    {"float64", &Capabilities::float64},
+    {"float_atomics", &Capabilities::float_atomics},
+    {"cooperative_matrix", &Capabilities::cooperative_matrix},
+}};
+
+Capabilities query_capabilities(VkPhysicalDevice device);
+
+bool has_extension(VkPhysicalDevice device, const char* name);
+
+}  // namespace torch_ext::vulkan

@@ -1,0 +1,95 @@
+#include "csrc/vulkan/device.h"
+
+#include <array>
+#include <atomic>
+#include <mutex>
+#include <stdexcept>
+
+#include "csrc/vulkan/api.h"
+#include "csrc/vulkan/instance.h"
+#include "csrc/vulkan/stream.h"
+
+namespace torch_ext::vulkan {
+namespace {
+
+std::array<std::atomic<Device*>, kMaxDevices> open_devices;
+
+vk::Device create(const Adapter& adapter) {
+  const Capabilities& has = adapter.capabilities;
+  vk::StructureChain<vk::DeviceCreateInfo, vk::PhysicalDeviceFeatures2,
+                     vk::PhysicalDeviceVulkan11Features, vk::PhysicalDeviceVulkan12Features,
+                     vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>
+      chain;
+  chain.get<vk::PhysicalDeviceFeatures2>()
+      .features.setShaderInt64(true)
+      .setShaderInt16(has.float16)
+      .setShaderFloat64(has.float64);
+  chain.get<vk::PhysicalDeviceVulkan11Features>().setStorageBuffer16BitAccess(true);
+  chain.get<vk::PhysicalDeviceVulkan12Features>()
+      .setStorageBuffer8BitAccess(true)
+      .setTimelineSemaphore(true)
+      .setShaderFloat16(has.float16)
+      .setBufferDeviceAddress(has.device_address);
+
+  std::vector<const char*> extensions;
+  if (!has.device_address) extensions.push_back(VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
+  if (has.float_atomics) {
+    extensions.push_back(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
+    chain.get<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>().setShaderBufferFloat32AtomicAdd(
+        true);
+  } else {
+    chain.unlink<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>();
+  }
+  // For source-level debugging in RenderDoc.
+  if (has_extension(adapter.handle, VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME)) {
+    extensions.push_back(VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME);
+  }
+
+  const float priority = 1;
+  const vk::DeviceQueueCreateInfo queue{
+      .queueFamilyIndex = has.queue_family, .queueCount = 1, .pQueuePriorities = &priority};
+  chain.get().setQueueCreateInfos(queue).setPEnabledExtensionNames(extensions);
+  return vk::PhysicalDevice(adapter.handle).createDevice(chain.get());
+}
+
+}  // namespace
+
+Device::Device(int index, const Adapter& adapter)
+    : index_(index),
+      capabilities_(adapter.capabilities),
+      handle_(create(adapter)),
+      stream_(new Stream(*this, vk::Device(handle_).getQueue(capabilities_.queue_family, 0))) {}
+
+int Device::count() {
+  return std::min(static_cast<int>(instance().visible.size()), kMaxDevices);
+}
+
+bool Device::is_open(int index) {
+  return index >= 0 && index < kMaxDevices && open_devices[index] != nullptr;
+}
+
+Device& Device::get(int index) {
+  if (in_forked_child()) {
+    throw std::runtime_error(
+        "A Vulkan device cannot be used in a forked child. Start the child with 'spawn'.");
+  }
+  if (is_open(index)) return *open_devices[index];
+  if (count() == 0) throw std::runtime_error(instance().problem);
+  if (index < 0 || index >= count()) {
+    throw std::runtime_error("Invalid device index " + std::to_string(index) + ": there are " +
+                             std::to_string(count()) + " devices.");
+  }
+  static std::mutex opening;
+  const std::scoped_lock lock(opening);
+  if (!is_open(index)) open_devices[index] = new Device(index, instance().visible[index]);
+  return *open_devices[index];
+}
+
+void Device::drain_all() {
+  if (in_forked_child()) return;
+  for (Device* device : open_devices) {
+    if (device != nullptr) device->stream().drain();
+  }
+}
+
+}  // namespace torch_ext::vulkan

@@ -1,0 +1,51 @@
+// A compiled shader, and the host's half of the contract in shaders/lib/addressing.glsl.
+#pragma once
+
+#include <vulkan/vulkan_core.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "csrc/vulkan/compiler.h"
+
+namespace torch_ext::vulkan {
+
+class Device;
+
+// Throws the exception that stands for a code given to the shader's report_fault().
+using FaultHandler = std::function<void(uint32_t code)>;
+
+struct Shader {
+  std::string name;
+  std::string source;  // What follows the version line and the device's definitions.
+  ShaderFiles generated;
+  uint32_t outputs;
+  uint32_t inputs;
+  uint32_t argument_bytes;
+  FaultHandler on_fault;  // Empty if the shader never reports one.
+};
+
+// Pipelines live as long as the process, since any batch may still name them.
+struct Pipeline {
+  Pipeline(Device& device, const Shader& shader);
+
+  // A slot is one buffer range of a launch. After the outputs and inputs come the status word and
+  // the spilled arguments, where the shader has them.
+  uint32_t slots() const { return outputs + inputs + (on_fault ? 1 : 0) + (spilled ? 1 : 0); }
+
+  std::string name;
+  uint32_t outputs;
+  uint32_t inputs;
+  FaultHandler on_fault;
+  bool spilled = false;  // The arguments outgrow the push constants.
+  VkPipelineLayout layout;
+  VkPipeline handle;
+};
+
+// The descriptor bindings, in the order of the slots.
+enum Binding : uint8_t { kOutputBinding, kInputBinding, kStatusBinding, kArgumentBinding };
+
+inline constexpr uint32_t kMaxSlots = 16;
+
+}  // namespace torch_ext::vulkan

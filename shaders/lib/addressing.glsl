@@ -1,0 +1,106 @@
+// The one way that shaders reach memory: through device addresses, or through descriptors where
+// those are missing. csrc/vulkan/pipeline.h holds the host's half.
+//
+// Declare `struct Arguments` first, and read it as `args`. A slot is one operand, outputs first.
+// INPUT_WORD and OUTPUT_WORD name the word of 1, 2, 4, 8 or 16 bytes at a signed byte offset from a
+// slot's origin. The word must be aligned to its size, and the slot a constant.
+
+#define WORD_1 uint8_t
+#define WORD_2 uint16_t
+#define WORD_4 uint
+#define WORD_8 uint64_t
+#define WORD_16 u64vec2  // Lavapipe gathers each component apart, so fewer and wider is faster.
+
+layout(push_constant) uniform Push {
+  uint64_t origin[SLOTS];  // An address, or the distance from the start of the bound range.
+#if !SPILLED_ARGUMENTS
+  Arguments arguments;
+#endif
+} push;
+
+#define STATUS_SLOT (OUTPUTS + INPUTS)
+
+#if DEVICE_ADDRESS
+
+#define DECLARE_WORD(size)                                                                  \
+  layout(buffer_reference, buffer_reference_align = size) buffer PASTE(Word, size) {        \
+    PASTE(WORD_, size) word;                                                                \
+  };
+#define OUTPUT_WORD(size, slot, offset) \
+  PASTE(Word, size)(push.origin[slot] + uint64_t(int64_t(offset))).word
+#define INPUT_WORD(size, slot, offset) OUTPUT_WORD(size, slot, offset)
+#define STATUS_WORD OUTPUT_WORD(4, STATUS_SLOT, 0)
+
+#if SPILLED_ARGUMENTS
+layout(buffer_reference, buffer_reference_align = 16) readonly buffer Spill { Arguments arguments; };
+#define args Spill(push.origin[SLOTS - 1]).arguments
+#endif
+
+#else
+
+#define DECLARE_OUTPUTS(size)                                                      \
+  layout(binding = 0) buffer PASTE(Outputs, size) { PASTE(WORD_, size) words[]; }  \
+  PASTE(outputs, size)[OUTPUTS];
+#define DECLARE_INPUTS(size)                                                              \
+  layout(binding = 1) readonly buffer PASTE(Inputs, size) { PASTE(WORD_, size) words[]; } \
+  PASTE(inputs, size)[INPUTS];
+#if INPUTS > 0
+#define DECLARE_WORD(size) DECLARE_OUTPUTS(size) DECLARE_INPUTS(size)
+#else
+#define DECLARE_WORD(size) DECLARE_OUTPUTS(size)
+#endif
+#define WORD_INDEX(size, slot, offset) ((uint(push.origin[slot]) + uint(offset)) / size)
+#define OUTPUT_WORD(size, slot, offset) \
+  PASTE(outputs, size)[slot].words[WORD_INDEX(size, slot, offset)]
+#define INPUT_WORD(size, slot, offset) \
+  PASTE(inputs, size)[slot - OUTPUTS].words[WORD_INDEX(size, slot, offset)]
+
+#if REPORTS_FAULTS
+layout(binding = 2) buffer Status { uint word; } status;
+#define STATUS_WORD status.word
+#endif
+
+#if SPILLED_ARGUMENTS
+layout(binding = 3) readonly buffer Spill { Arguments arguments; } spill;
+#define args spill.arguments
+#endif
+
+#endif
+
+#if !SPILLED_ARGUMENTS
+#define args push.arguments
+#endif
+
+DECLARE_WORD(1)
+DECLARE_WORD(2)
+DECLARE_WORD(4)
+DECLARE_WORD(8)
+DECLARE_WORD(16)
+
+// Above this seam a word of any size travels as "raw" bytes: a uvec4, filled from the low end.
+#define RAW_1(word) uvec4(uint(word), 0, 0, 0)
+#define RAW_2(word) RAW_1(word)
+#define RAW_4(word) RAW_1(word)
+#define RAW_8(word) uvec4(unpackUint2x32(word), 0, 0)
+uvec4 RAW_16(u64vec2 word) { return uvec4(unpackUint2x32(word.x), unpackUint2x32(word.y)); }
+#define PACK_1(raw) uint8_t(raw.x)
+#define PACK_2(raw) uint16_t(raw.x)
+#define PACK_4(raw) raw.x
+#define PACK_8(raw) packUint2x32(raw.xy)
+u64vec2 PACK_16(uvec4 raw) { return u64vec2(packUint2x32(raw.xy), packUint2x32(raw.zw)); }
+
+#define LOAD_RAW(size, slot, offset) PASTE(RAW_, size)(INPUT_WORD(size, slot, offset))
+#define STORE_RAW(size, slot, offset, raw) OUTPUT_WORD(size, slot, offset) = PASTE(PACK_, size)(raw)
+
+// A launch with more groups than one grid row holds is folded into several rows.
+#define INVOCATION                                                                  \
+  ((gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x) * gl_WorkGroupSize.x + \
+   gl_LocalInvocationID.x)
+
+#if REPORTS_FAULTS
+// csrc/kernels/faults.h gives each code its exception.
+const uint ZERO_DIVISION = 1;
+
+// The host raises at its next wait. The shader goes on, and must skip the bad access itself.
+void report_fault(uint code) { STATUS_WORD = code; }
+#endif

@@ -1,0 +1,100 @@
+// exp, log and pow with libm's special cases, from Taylor series on a reduced range.
+
+// The high part has enough trailing zeros that its product with any exponent is exact.
+const real LN2_HIGH = real(BY_PRECISION(0.693145751953125lf, 0.69314718060195446lf));
+const real LN2_LOW = real(BY_PRECISION(1.4286068203094173e-6lf, -4.2009150726810846e-11lf));
+const real LOG2_E = real(1.4426950408889634lf);
+// Past this, exp is 0 or infinite.
+const real EXP_LIMIT = real(BY_PRECISION(110, 760));
+
+// 1/3!, 1/4!, ...
+const real EXP_SERIES[] = {
+    real(1 / 6.lf),        real(1 / 24.lf),        real(1 / 120.lf),        real(1 / 720.lf),
+    real(1 / 5040.lf),     real(1 / 40320.lf),     real(1 / 362880.lf),     real(1 / 3628800.lf),
+    real(1 / 39916800.lf), real(1 / 479001600.lf), real(1 / 6227020800.lf), real(1 / 87178291200.lf)};
+
+// 2/5, 2/7, ...
+const real LOG_SERIES[] = {real(2 / 5.lf),  real(2 / 7.lf),  real(2 / 9.lf),  real(2 / 11.lf),
+                           real(2 / 13.lf), real(2 / 15.lf), real(2 / 17.lf), real(2 / 19.lf),
+                           real(2 / 21.lf), real(2 / 23.lf), real(2 / 25.lf)};
+
+real limit_exponent(real x) { return absolute(x) > EXP_LIMIT ? copy_sign(EXP_LIMIT, x) : x; }
+
+real exponential(real x) {
+  real limited = limit_exponent(x);
+  real n = roundEven(limited * LOG2_E);
+  precise real r = (limited - n * LN2_HIGH) - n * LN2_LOW;
+  HORNER(tail, EXP_SERIES, BY_PRECISION(5, 11), r);
+  real change = r + r * r * (real(0.5) + r * tail);
+  return scale(1 + change, int(n));
+}
+
+// Close enough to correctly rounded that a result which is representable comes out exactly.
+real exponential_of_pair(Pair x) {
+  real limited = limit_exponent(x.x);
+  real n = roundEven(limited * LOG2_E);
+  precise real high = limited - n * LN2_HIGH;
+  Pair r = exact_sum(high, (limited == x.x ? x.y : 0) - n * LN2_LOW);
+  HORNER(tail, EXP_SERIES, BY_PRECISION(6, 12), r.x);
+  Pair linear = exact_ordered_sum(1, r.x);
+  real rest = r.y + r.x * (r.y + r.x * (real(0.5) + r.x * tail));
+  precise real sum = linear.x + (linear.y + rest);
+  return scale(sum, int(n));
+}
+
+// Splits a finite, nonzero magnitude into m * 2^exponent, with m between sqrt(1/2) and sqrt(2).
+real around_one(real x, out real exponent) {
+  int whole;
+  real m = from_bits(significand_of(x, whole) + (Bits(BIAS - 1) << MANTISSA));
+  bool halve = m > real(1.4142135623730951lf);
+  exponent = real(whole + int(halve));
+  return halve ? m * real(0.5) : m;
+}
+
+// log(m) = 2 atanh(s) = 2s + 2s^3/3 + 2s^5/5 + ..., where s = (m - 1) / (m + 1).
+real logarithm(real x) {
+  real exponent;
+  precise real f = around_one(x, exponent) - 1;
+  real s = f / (2 + f), z = s * s;
+  HORNER(tail, LOG_SERIES, BY_PRECISION(3, 9), z);
+  // 2s = f - sf, which leaves the rounding of s in a small term only.
+  real small = exponent * LN2_LOW - s * (f - z * (real(2 / 3.lf) + z * tail));
+  precise real result = exponent * LN2_HIGH + (f + small);
+  return is_zero(x) ? -INFINITY : sign_bit(x) ? NAN : is_finite(x) ? result : x;
+}
+
+// Of a finite, nonzero magnitude.
+Pair logarithm_as_pair(real x) {
+  const Pair TWO_THIRDS =
+      Pair(2 / 3.lf, BY_PRECISION(-1.9868214925130207e-8lf, 3.700743415417188e-17lf));
+  real exponent;
+  real m = around_one(x, exponent);
+  precise real f = m - 1;
+  Pair divisor = exact_sum(m, 1);
+  real inverse = 1 / divisor.x, first = f * inverse;
+  Pair s = Pair(first, (residual(f, divisor.x, first) - first * divisor.y) * inverse);
+  Pair z = pair_product(s, s);
+  HORNER(tail, LOG_SERIES, BY_PRECISION(5, 11), z.x);
+  Pair factor = exact_ordered_sum(TWO_THIRDS.x, TWO_THIRDS.y + z.x * tail);
+  Pair fraction = pair_sum(2 * s, pair_product(pair_product(z, s), factor));
+  return pair_sum(exact_ordered_sum(exponent * LN2_HIGH, exponent * LN2_LOW), fraction);
+}
+
+// base^exponent, given log|base| and whether the exponent is a whole number and an odd one.
+real power_from_logarithm(real base, Pair log_base, Pair exponent, bool whole, bool odd) {
+  real magnitude = log_base.x == 0 ? 1 : exponential_of_pair(pair_product(log_base, exponent));
+  bool undefined = both(both(sign_bit(base), !whole), both(is_finite(base), !is_zero(base)));
+  real result = undefined ? NAN : both(sign_bit(base), odd) ? negate(magnitude) : magnitude;
+  if (is_nan(exponent.x)) result = NAN;
+  return either(is_zero(exponent.x), base == 1) ? 1 : result;
+}
+
+real power(real base, real exponent) {
+  Pair log_base = is_zero(base)     ? Pair(-INFINITY, 0)
+                  : is_finite(base) ? logarithm_as_pair(base)
+                                    : Pair(absolute(base), 0);
+  bool whole = is_equal(round_inward(exponent), exponent);
+  real halved = exponent * real(0.5);
+  bool odd = both(whole, round_inward(halved) != halved);
+  return power_from_logarithm(base, log_base, Pair(unflushed(exponent), 0), whole, odd);
+}

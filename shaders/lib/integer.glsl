@@ -1,0 +1,30 @@
+// What lib/real.glsl and its neighbours offer, for the integer type T.
+
+bool is_nan(T x) { return false; }
+bool is_equal(T a, T b) { return a == b; }
+bool is_less(T a, T b) { return a < b; }
+bool is_less_equal(T a, T b) { return a <= b; }
+T negate(T x) { return -x; }
+T absolute(T x) { return x < 0 ? -x : x; }
+
+#if REPORTS_FAULTS
+// Rounds toward zero. Works on magnitudes, since GLSL leaves negative operands undefined.
+T divide(T a, T b) {
+  if (b == 0) {
+    report_fault(ZERO_DIVISION);
+    return T(0);
+  }
+  T quotient = T(UNSIGNED_T(absolute(a)) / UNSIGNED_T(absolute(b)));
+  return (a < 0) != (b < 0) ? -quotient : quotient;
+}
+#endif
+
+T power(T base, T exponent) {
+  if (exponent < 0) return absolute(base) != 1 ? T(0) : (exponent & 1) != 0 ? base : T(1);
+  T result = T(1);
+  for (; exponent != 0; exponent >>= 1) {
+    if ((exponent & 1) != 0) result *= base;
+    base *= base;
+  }
+  return result;
+}

@@ -1,0 +1,72 @@
+// The arguments and operands of a launch over a strided loop, as csrc/kernels/launch.cpp packs them.
+//
+// The host writes "operands.glsl". It gives operand k the type TYPE_k, the array value_k and the
+// function move_k(offset). For each role in csrc/kernels/loop.h (DATA, SIDE, OWN) it defines:
+//   LOAD_<role>(offsets)              fills the arrays of the inputs with that role
+//   <role>_INPUTS(i)                  lists their elements i
+// and for the outputs:
+//   SET_OUTPUTS(i, function, inputs)  calls the function; outputs past the first are out parameters
+//   SPREAD_OUTPUTS(i, array)          gives output k the array's element k
+//   STORE_OUTPUTS(offsets)
+#include "lib/prelude.glsl"
+
+layout(local_size_x = WORKGROUP) in;
+
+struct Dimension {
+  uint size;
+  uint reciprocal;  // For dividing by the size with a multiplication.
+  int strides[WALKED];
+};
+
+struct Arguments {
+  uint items;
+#ifdef ENGINE_ARGUMENTS
+  ENGINE_ARGUMENTS
+#endif
+#if PACKET > 1
+  int packet_strides[WALKED];
+#endif
+  Dimension dimensions[INNER_RANK + RANK];  // Fastest first.
+#if CONSTANT_WORDS > 0
+  uint constants[CONSTANT_WORDS];
+#endif
+};
+
+#include "lib/addressing.glsl"
+#include "lib/dtypes.glsl"
+
+// The values of `Access` in csrc/kernels/variant.h that name a way to reach memory.
+#define PACKED 0
+#define REVERSED 1
+#define STRIDED 2
+#define BROADCAST 3
+
+#include "operands.glsl"
+
+// Exact for a numerator below 2^31.
+uint divide_by_size(uint numerator, uint size, uint reciprocal) {
+  uint high, low;
+  umulExtended(numerator, reciprocal, high, low);
+  return (high + numerator) >> (findMSB(size - 1) + 1);
+}
+
+// Moves each operand's offset to element `index` of `rank` dimensions, starting at `first`.
+#define WALK(first, rank, index, offsets)                                                      \
+  {                                                                                            \
+    uint rest = index;                                                                         \
+    [[unroll]] for (int d = first; d < first + rank; ++d) {                                    \
+      uint size = args.dimensions[d].size;                                                     \
+      uint outer =                                                                             \
+          d + 1 < first + rank ? divide_by_size(rest, size, args.dimensions[d].reciprocal) : 0; \
+      int coordinate = int(rest - outer * size);                                               \
+      [[unroll]] for (int k = 0; k < WALKED; ++k) {                                            \
+        offsets[k] += coordinate * args.dimensions[d].strides[k];                              \
+      }                                                                                        \
+      rest = outer;                                                                            \
+    }                                                                                          \
+  }
+
+void locate(uint item, out int offsets[WALKED]) {
+  [[unroll]] for (int k = 0; k < WALKED; ++k) offsets[k] = 0;
+  WALK(INNER_RANK, RANK, item, offsets)
+}

@@ -1,0 +1,19 @@
+// The math library for T, the type that the operator computes in.
+#if IS_INTEGER
+#include "lib/integer.glsl"
+T multiply(T a, T b) { return a * b; }
+#else
+#include "lib/real.glsl"
+#include "lib/pair.glsl"
+#include "lib/division.glsl"
+#include "lib/exp_log.glsl"
+real multiply(real a, real b) { return a * b; }
+#endif
+
+#if IS_COMPLEX
+#include "lib/trigonometry.glsl"
+#include "lib/complex.glsl"
+#define ONE T(1, 0)
+#else
+#define ONE T(1)
+#endif

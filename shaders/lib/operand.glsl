@@ -1,0 +1,71 @@
+// Moves one operand's packets between memory and its array. Included once for each operand, with:
+//   SLOT, IS_OUTPUT   which operand
+//   VALUES, COUNT     its array, and the elements in one packet
+//   SIZE, WORD        the bytes of an element, and of one memory access
+//   ACCESS            how the elements of a packet lie in memory
+//   CODEC(x)          raw bytes to a value for an input, and back for an output
+//   MOVE              the name of the function to define
+
+#define PER_WORD (WORD / SIZE)
+#if ACCESS == REVERSED
+#define ELEMENT(i) VALUES[COUNT - 1 - (i)]
+#define WORD_OFFSET(w) (w * WORD - (COUNT - 1) * SIZE)
+#elif ACCESS == STRIDED && COUNT > 1
+#define ELEMENT(i) VALUES[i]
+#define WORD_OFFSET(w) (w * args.packet_strides[SLOT])
+#else
+#define ELEMENT(i) VALUES[i]
+#define WORD_OFFSET(w) (w * WORD)
+#endif
+
+void MOVE(int offset) {
+#if ACCESS == BROADCAST
+  VALUES[0] = CODEC(LOAD_RAW(WORD, SLOT, offset));
+  [[unroll]] for (int i = 1; i < COUNT; ++i) VALUES[i] = VALUES[0];
+#else
+  [[unroll]] for (int w = 0; w < COUNT / PER_WORD; ++w) {
+#if IS_OUTPUT
+    uvec4 word = uvec4(0);
+#else
+    uvec4 word = LOAD_RAW(WORD, SLOT, offset + WORD_OFFSET(w));
+#endif
+    [[unroll]] for (int j = 0; j < PER_WORD; ++j) {
+#if IS_OUTPUT
+      uvec4 raw = CODEC(ELEMENT(w * PER_WORD + j));
+#if PER_WORD == 1
+      word = raw;
+#elif SIZE == 8
+      word = j == 0 ? raw : uvec4(word.xy, raw.xy);
+#else
+      word[j * SIZE / 4] |= raw.x << (j * SIZE % 4 * 8);
+#endif
+#else
+#if PER_WORD == 1
+      uvec4 raw = word;
+#elif SIZE == 8
+      uvec4 raw = uvec4(j == 0 ? word.xy : word.zw, 0, 0);
+#else
+      uvec4 raw = as_raw((word[j * SIZE / 4] >> (j * SIZE % 4 * 8)) & (~0u >> (32 - 8 * SIZE)));
+#endif
+      ELEMENT(w * PER_WORD + j) = CODEC(raw);
+#endif
+    }
+#if IS_OUTPUT
+    STORE_RAW(WORD, SLOT, offset + WORD_OFFSET(w), word);
+#endif
+  }
+#endif
+}
+
+#undef PER_WORD
+#undef ELEMENT
+#undef WORD_OFFSET
+#undef SLOT
+#undef IS_OUTPUT
+#undef VALUES
+#undef COUNT
+#undef SIZE
+#undef WORD
+#undef ACCESS
+#undef CODEC
+#undef MOVE

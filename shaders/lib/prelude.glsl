@@ -1,0 +1,34 @@
+// The extensions and floating-point modes of every shader. It comes before any declaration.
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_shader_16bit_storage : require
+#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+#extension GL_EXT_spirv_intrinsics : require
+#if DEVICE_ADDRESS
+#extension GL_EXT_buffer_reference : require
+#endif
+#if HAS_FLOAT16
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#extension GL_EXT_shader_explicit_arithmetic_types_int16 : require
+#endif
+
+// Without SignedZeroInfNanPreserve, a driver may assume that these values never occur.
+#if KEEPS_SPECIAL_FLOAT32
+spirv_execution_mode(capabilities = [4466], 4461, 32);
+#endif
+#if KEEPS_SPECIAL_FLOAT64 && HAS_FLOAT64
+spirv_execution_mode(capabilities = [4466], 4461, 64);
+#endif
+#if ROUNDS_FLOAT32_TO_EVEN
+spirv_execution_mode(capabilities = [4467], 4462, 32);  // RoundingModeRTE
+#endif
+#if HAS_FLOAT16
+spirv_execution_mode(capabilities = [4466], 4461, 16);
+spirv_execution_mode(capabilities = [4467], 4462, 16);
+#if !SOFTWARE_DEVICE
+spirv_execution_mode(capabilities = [4464], 4459, 16);  // DenormPreserve
+#endif
+#endif
+
+#define PASTE_EXPANDED(a, b) a##b
+#define PASTE(a, b) PASTE_EXPANDED(a, b)

@@ -1,0 +1,62 @@
+#include "lib/math.glsl"
+
+#ifdef OP_add
+T op(T a, T b, T alpha) { return a + multiply(alpha, b); }
+#endif
+
+#ifdef OP_mul
+T op(T a, T b) { return multiply(a, b); }
+#endif
+
+#ifdef OP_div
+T op(T a, T b) { return divide(a, b); }
+#endif
+
+#ifdef OP_div_trunc
+T op(T a, T b) {
+#if IS_INTEGER
+  return divide(a, b);
+#else
+  return round_inward(divide(a, b));
+#endif
+}
+#endif
+
+// For halves, the CPU rounds the quotient first, unless the divisor is a scalar.
+#ifdef OP_div_trunc_rounded
+T op(T a, T b) { return round_inward(ROUND_TO_DTYPE(divide(a, b))); }
+#endif
+
+#ifdef OP_div_floor
+T op(T a, T b) {
+#if IS_INTEGER
+  T quotient = divide(a, b);
+  return (a < 0) != (b < 0) && quotient * b != a ? quotient - 1 : quotient;
+#else
+  // As Python does it: flooring a rounded quotient would be wrong just below a whole number.
+  if (is_zero(b)) return divide(a, b);
+  T rest = truncated_remainder(a, b);
+  T quotient = divide(a - rest, b);
+  if (!is_zero(rest) && sign_bit(b) != sign_bit(rest)) quotient -= 1;
+  if (is_zero(quotient)) return copy_sign(0, divide(a, b));
+  T whole = round_down(quotient);
+  return quotient - whole > T(0.5) ? whole + 1 : whole;
+#endif
+}
+#endif
+
+#ifdef OP_neg
+T op(T x) { return negate(x); }
+#endif
+
+#ifdef OP_abs
+#if IS_COMPLEX
+real op(T z) { return absolute(z); }
+#else
+T op(T x) { return absolute(x); }
+#endif
+#endif
+
+#ifdef OP_reciprocal
+T op(T x) { return divide(ONE, x); }
+#endif

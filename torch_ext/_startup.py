@@ -1,0 +1,17 @@
+"""Introduces the device to PyTorch, once, when the package is imported."""
+
+import atexit
+import os
+
+import torch
+
+from torch_ext import device
+from torch_ext._native import C
+
+DEVICE_NAME = os.environ.get("TORCH_EXT_DEVICE_NAME") or "privateuseone"
+
+torch.utils.rename_privateuse1_backend(DEVICE_NAME)
+torch._register_device_module(DEVICE_NAME, device)
+torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+C.set_strict(os.environ.get("TORCH_EXT_STRICT", "") not in ("", "0"))
+atexit.register(C.drain)
