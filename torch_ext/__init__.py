@@ -1,6 +1,16 @@
 """PyTorch on any GPU, through Vulkan. Importing this package adds the device "privateuseone"."""
 
+import importlib
+from types import ModuleType
+
 from torch_ext._startup import DEVICE_NAME
 from torch_ext.fallback import fallback_counts, strict
 
 __all__ = ["DEVICE_NAME", "fallback_counts", "strict"]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # Most programs never test, and should not wait for this import.
+    if name == "testing":
+        return importlib.import_module(f"{__name__}.testing")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,48 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+import torch
+
+from torch_ext._native import C
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(params=["software", "gpu"])
+def tuning(request):
+    """Runs the test with each device class's launch plans."""
+    C.tune([f"class={request.param}"])
+    yield request.param
+    C.tune([])
+
+
+@pytest.fixture
+def run_script(tmp_path):
+    """`run_script(source, NAME="value")` runs Python in a new process, in `tmp_path`.
+
+    It gives the CompletedProcess, and fails the test on a nonzero exit unless `check` is False.
+    A variable set to None is removed from the environment.
+    """
+
+    def run(source, *, check=True, **variables):
+        script = tmp_path / "script.py"
+        script.write_text(textwrap.dedent(source))
+        environment = {k: str(v) for k, v in (os.environ | variables).items() if v is not None}
+        done = subprocess.run(
+            [sys.executable, script],
+            env=environment,
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    return run
