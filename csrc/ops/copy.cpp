@@ -152,6 +152,7 @@ void fill(at::TensorIterator& iter, const at::Scalar& value) {
 at::Tensor& zero(at::Tensor& self) {
   kernels::Loop loop = kernels::loop_of(at::TensorIteratorConfig()
                                             .set_check_mem_overlap(false)
+                                            .check_all_same_dtype(false)
                                             .add_output(self)
                                             .resize_outputs(false)
                                             .build());
