@@ -1,4 +1,6 @@
 // copy_ between any dtypes, layouts and sides, and the operators that only move elements.
+#include "csrc/ops/copy.h"
+
 #include <ATen/ATen.h>
 #include <ATen/Dispatch_v2.h>
 #include <ATen/MemoryOverlap.h>
@@ -14,6 +16,13 @@
 #include "csrc/vulkan/transfer.h"
 
 namespace torch_ext::ops {
+
+at::Tensor without_repeats(const at::Tensor& tensor) {
+  c10::DimVector sizes(tensor.sizes());
+  for (int64_t d = 0; d < tensor.dim(); ++d) sizes[d] = tensor.stride(d) == 0 ? 1 : sizes[d];
+  return tensor.as_strided(sizes, tensor.strides());
+}
+
 namespace {
 
 using kernels::Function;
@@ -35,13 +44,6 @@ at::Tensor dense_like(const at::Tensor& model, at::Device device) {
                                ? model.strides().vec()
                                : at::infer_dense_strides(model.sizes(), model.strides()),
                            model.options().device(device));
-}
-
-// One element of each broadcast dimension.
-at::Tensor without_repeats(const at::Tensor& tensor) {
-  c10::DimVector sizes(tensor.sizes());
-  for (int64_t d = 0; d < tensor.dim(); ++d) sizes[d] = tensor.stride(d) == 0 ? 1 : sizes[d];
-  return tensor.as_strided(sizes, tensor.strides());
 }
 
 kernels::Loop copy_loop(const at::Tensor& to, const at::Tensor& from) {
@@ -119,15 +121,6 @@ at::Tensor copy_from(const at::Tensor& from, const at::Tensor& to, bool /*non_bl
   return to;
 }
 
-// How the CPU fallback writes a mutated argument back.
-at::Tensor copy_from_and_resize(const at::Tensor& from, const at::Tensor& to) {
-  if (to.sizes() != from.sizes()) {
-    to.resize_(from.sizes());
-    if (from.is_non_overlapping_and_dense()) to.as_strided_(from.sizes(), from.strides());
-  }
-  return to.copy_(from);
-}
-
 at::Scalar item(const at::Tensor& self) {
   TORCH_CHECK(self.numel() > 0, "_local_scalar_dense: Empty tensor not supported");
   return AT_DISPATCH_V2(self.scalar_type(), "_local_scalar_dense", AT_WRAP([&] {
@@ -193,7 +186,6 @@ void cat(const at::Tensor& result, const at::ITensorListRef& tensors, int64_t di
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("_copy_from", TORCH_FN(copy_from));
-  m.impl("_copy_from_and_resize", TORCH_FN(copy_from_and_resize));
   m.impl("_local_scalar_dense", TORCH_FN(item));
   m.impl("zero_", TORCH_FN(zero));
   m.impl("fill_.Scalar", TORCH_EXT_NATIVE(fill_, fill__Scalar));

@@ -1,99 +1,169 @@
 #include "csrc/ops/fallback.h"
 
 #include <ATen/ATen.h>
-#include <ATen/native/CPUFallback.h>
 #include <torch/library.h>
 
 #include <atomic>
 #include <mutex>
+#include <set>
 #include <span>
 
-#include "csrc/runtime/compat.h"
+#include "csrc/ops/mirrors.h"
 #include "csrc/runtime/device.h"
 #include "csrc/runtime/generator.h"
 
 namespace torch_ext::ops {
 namespace {
 
-using Arguments = std::span<c10::IValue>;
+using c10::DispatchKey;
+using Values = std::span<c10::IValue>;
 
 std::mutex counts_mutex;
 std::map<std::string, int64_t> counts;
 std::atomic<bool> is_strict = false;
 
-c10::Device device_among(Arguments arguments) {
-  for (const c10::IValue& argument : arguments) {
-    if (argument.isDevice() && argument.toDevice().is_privateuseone()) return argument.toDevice();
-    if (argument.isTensor() && argument.toTensor().defined() &&
-        argument.toTensor().is_privateuseone()) {
-      return argument.toTensor().device();
-    }
+// `value` with each tensor in it replaced. A list is copied, as the caller may still hold it.
+c10::IValue map_tensors(const c10::IValue& value,
+                        c10::function_ref<at::Tensor(const at::Tensor&)> replace) {
+  if (value.isTensor()) return replace(value.toTensor());
+  if (!value.isTensorList() && !value.isOptionalTensorList()) return value;
+  c10::impl::GenericList list(value.toList().elementType());
+  for (const c10::IValue& item : value.toListRef()) list.push_back(map_tensors(item, replace));
+  return list;
+}
+
+void for_each_tensor(const c10::IValue& value, c10::function_ref<void(const at::Tensor&)> visit) {
+  map_tensors(value, [&](const at::Tensor& tensor) {
+    if (tensor.defined()) visit(tensor);
+    return tensor;
+  });
+}
+
+// Batch norm updates its running statistics although its schema does not say so.
+bool is_written(const c10::Argument& formal) {
+  return formal.alias_info() ? formal.alias_info()->isWrite()
+                             : formal.name().starts_with("running_");
+}
+
+// What CUDA too takes from the CPU: scalars, the indices of `x[...]`, and a few named arguments.
+bool may_be_on_cpu(const c10::Argument& formal, const c10::IValue& value,
+                   const at::Tensor& tensor) {
+  static const std::set<std::string> kNames = {"input_lengths", "target_lengths", "p",
+                                               "cpu_nested_shape_example"};
+  return !is_written(formal) &&
+         (tensor.dim() == 0 || value.isOptionalTensorList() || kNames.contains(formal.name()));
+}
+
+c10::Device common_device(const c10::FunctionSchema& schema, Values arguments) {
+  std::optional<c10::Device> common;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const c10::Argument& formal = schema.arguments()[i];
+    for_each_tensor(arguments[i], [&](const at::Tensor& tensor) {
+      if (tensor.is_cpu() && may_be_on_cpu(formal, arguments[i], tensor)) return;
+      if (!common) common = tensor.device();
+      TORCH_CHECK(tensor.device() == *common,
+                  "Expected all tensors to be on the same device, but got ", formal.name(),
+                  " is on ", tensor.device(), ", different from other tensors on ", *common,
+                  " (when checking argument in method ", schema.name(), ")");
+    });
   }
-  return runtime::kDeviceType;
+  for (const c10::IValue& argument : arguments) {
+    if (argument.isDevice()) common = argument.toDevice();
+  }
+  return common && common->has_index()
+             ? *common
+             : c10::Device(runtime::kDeviceType, runtime::current_device());
 }
 
 // The device's generator decides the numbers, whether it is named or the default one.
-void move_generators(const c10::FunctionSchema& schema, Arguments arguments) {
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (schema.arguments()[i].name() != "generator") continue;
-    const at::Generator generator =
-        arguments[i].isGenerator() ? arguments[i].toGenerator()
-                                   : runtime::default_generator(device_among(arguments).index());
-    TORCH_CHECK(generator.device().is_privateuseone(), "Expected a '", runtime::kDeviceType,
-                "' device type for generator but found '", generator.device().type(), "'");
-    arguments[i] = runtime::advance_onto_cpu(generator);
-  }
+at::Generator generator_on_cpu(const c10::IValue& argument, c10::Device device) {
+  const at::Generator generator =
+      argument.isNone() ? runtime::default_generator(device.index()) : argument.toGenerator();
+  TORCH_CHECK(generator.device().is_privateuseone(), "Expected a '", runtime::kDeviceType,
+              "' device type for generator but found '", generator.device().type(), "'");
+  return runtime::advance_onto_cpu(generator);
 }
 
-// Batch norm updates its running statistics although its schema does not say so. Gives each with
-// the CPU copy that takes its place.
-std::vector<std::pair<at::Tensor, at::Tensor>> move_statistics(const c10::FunctionSchema& schema,
-                                                               Arguments arguments) {
-  std::vector<std::pair<at::Tensor, at::Tensor>> moved;
+bool returns_view(const c10::FunctionSchema& schema) {
+  return std::ranges::any_of(schema.returns(), [](const c10::Argument& result) {
+    return result.alias_info() && !result.alias_info()->isWrite();
+  });
+}
+
+template <DispatchKey kCpuKey>
+void run_on_mirrors(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const c10::FunctionSchema& schema = op.schema();
+  TORCH_CHECK_NOT_IMPLEMENTED(op.hasComputedKernelForDispatchKey(kCpuKey), op.operator_name(),
+                              " has neither a shader nor a CPU kernel");
+  TORCH_CHECK_NOT_IMPLEMENTED(!returns_view(schema), op.operator_name(),
+                              " returns a view, which the CPU cannot make of device memory");
+  const Values arguments = Values(*stack).last(schema.arguments().size());
+  const c10::Device device = common_device(schema, arguments);
+  note_fallback(schema.name());
+
+  const at::AutoDispatchBelowADInplaceOrView below_autograd;
+  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
+  Mirrors mirrors(device);
+  std::vector<at::Tensor> written;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const c10::Argument& formal = schema.arguments()[i];
-    if (!formal.name().starts_with("running_") || formal.alias_info() != nullptr ||
-        !arguments[i].isTensor() || !arguments[i].toTensor().defined()) {
-      continue;
+    if (c10::GeneratorType::get()->isSubtypeOf(*formal.type())) {
+      arguments[i] = generator_on_cpu(arguments[i], device);
+    } else if (arguments[i].isDevice()) {
+      arguments[i] = c10::Device(at::kCPU);
+    } else {
+      arguments[i] = map_tensors(arguments[i], [&](const at::Tensor& tensor) {
+        if (is_written(formal)) written.push_back(tensor);
+        return mirrors.to_cpu(tensor);
+      });
     }
-    moved.emplace_back(arguments[i].toTensor(), arguments[i].toTensor().cpu());
-    arguments[i] = moved.back().second;
   }
-  return moved;
-}
-
-template <class Value>
-Value on_cpu(const Value& value) {
-  if constexpr (std::is_same_v<Value, std::optional<at::Tensor>>) {
-    return value && value->defined() ? value->cpu() : value;
-  } else {
-    return value.cpu();
+  op.redispatchBoxed(c10::DispatchKeySet(kCpuKey), stack);
+  for (const at::Tensor& tensor : written) mirrors.write_back(tensor);
+  for (c10::IValue& result : Values(*stack).last(schema.returns().size())) {
+    result = map_tensors(result, [&](const at::Tensor& made) { return mirrors.to_device(made); });
   }
 }
 
-// The CPU has no kernels under these names, so the general fallback cannot serve them.
-at::Tensor convolution(const at::Tensor& input, const at::Tensor& weight,
-                       const std::optional<at::Tensor>& bias, at::IntArrayRef stride,
-                       at::IntArrayRef padding, at::IntArrayRef dilation, bool transposed,
-                       at::IntArrayRef output_padding, int64_t groups) {
-  note_fallback("aten::convolution");
-  return at::convolution(input.cpu(), weight.cpu(), on_cpu(bias), stride, padding, dilation,
-                         transposed, output_padding, groups)
-      .to(input.device());
-}
-
-std::tuple<at::Tensor, at::Tensor, at::Tensor> convolution_backward(
-    const at::Tensor& gradient, const at::Tensor& input, const at::Tensor& weight,
-    at::IntArrayRef stride, at::IntArrayRef padding, at::IntArrayRef dilation, bool transposed,
-    at::IntArrayRef output_padding, int64_t groups, std::array<bool, 3> wanted) {
-  note_fallback("aten::convolution_backward");
-  const auto back = [&](const at::Tensor& result) {
-    return result.defined() ? result.to(input.device()) : result;
+// For kernels that only arrange a tensor's members, and reach elements through other operators.
+template <DispatchKey kCpuKey>
+void run_in_place(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  c10::OptionalDeviceGuard guard;
+  const auto select = [&](c10::Device device) {
+    if (device.is_privateuseone()) guard.reset_device(device);
   };
-  const auto [of_input, of_weight, of_bias] = at::convolution_backward(
-      gradient.cpu(), input.cpu(), weight.cpu(), at::IntArrayRef{gradient.size(1)}, stride, padding,
-      dilation, transposed, output_padding, groups, wanted);
-  return {back(of_input), back(of_weight), back(of_bias)};
+  for (const c10::IValue& argument : Values(*stack).last(op.schema().arguments().size())) {
+    for_each_tensor(argument, [&](const at::Tensor& tensor) { select(tensor.device()); });
+    if (argument.isDevice()) select(argument.toDevice());
+  }
+  op.redispatchBoxed(c10::DispatchKeySet(kCpuKey), stack);
+}
+
+bool only_arranges_members(const c10::FunctionSchema& schema) {
+  // clang-format off
+  static const std::set<std::string> kNames = {
+      "_sparse_coo_tensor_with_dims", "_sparse_coo_tensor_with_dims_and_tensors", "empty",
+      "empty_like", "clone", "copy_", "copy_sparse_to_sparse_", "_to_copy", "zero_", "resize_",
+      "sparse_resize_", "sparse_resize_and_clear_", "resize_as_sparse_", "sparse_dim", "dense_dim",
+      "_dimI", "_dimV", "_nnz", "is_coalesced", "_coalesced_", "is_pinned", "_pin_memory",
+      "is_same_size", "_nested_tensor_size", "_nested_tensor_strides",
+      "_nested_tensor_storage_offsets"};
+  // clang-format on
+  return returns_view(schema) || kNames.contains(schema.name().substr(std::size("aten::") - 1));
+}
+
+// A fallback for the whole key would not do: composite kernels, which assume strides, outrank it.
+template <DispatchKey kCpuKey>
+void adopt_cpu_kernels(torch::Library& library) {
+  auto& dispatcher = c10::Dispatcher::singleton();
+  for (const c10::OperatorName& name : dispatcher.getRegistrationsForDispatchKey(kCpuKey)) {
+    const auto op = dispatcher.findSchema(name);
+    if (!op || name.getNamespace() != "aten") continue;
+    library.impl(c10::toString(name).c_str(),
+                 only_arranges_members(op->schema())
+                     ? torch::CppFunction::makeFromBoxedFunction<run_in_place<kCpuKey>>()
+                     : torch::CppFunction::makeFromBoxedFunction<run_on_mirrors<kCpuKey>>());
+  }
 }
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, m) {
@@ -101,15 +171,21 @@ TORCH_LIBRARY_IMPL(_, PrivateUse1, m) {
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
-  m.impl("convolution_overrideable", convolution);
-  m.impl("convolution_backward_overrideable", convolution_backward);
+  m.impl("_nested_view_from_buffer",
+         torch::CppFunction::makeFromBoxedFunction<run_in_place<DispatchKey::CPU>>());
 }
 
-// ATen's fallback moves tensors with these two, which would otherwise refuse names.
-TORCH_EXT_IF_NAMED(TORCH_LIBRARY_IMPL(aten, Named, m) {
-  m.impl("_to_cpu", torch::CppFunction::makeFallthrough());
-  m.impl("_copy_from_and_resize", torch::CppFunction::makeFallthrough());
-})
+TORCH_LIBRARY_IMPL(aten, SparsePrivateUse1, m) {
+  adopt_cpu_kernels<DispatchKey::SparseCPU>(m);
+}
+
+TORCH_LIBRARY_IMPL(aten, SparseCsrPrivateUse1, m) {
+  adopt_cpu_kernels<DispatchKey::SparseCsrCPU>(m);
+}
+
+TORCH_LIBRARY_IMPL(aten, NestedTensorPrivateUse1, m) {
+  adopt_cpu_kernels<DispatchKey::NestedTensorCPU>(m);
+}
 
 }  // namespace
 
@@ -125,13 +201,7 @@ void note_fallback(const std::string& name) {
 }
 
 void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  const c10::FunctionSchema& schema = op.schema();
-  note_fallback(schema.name());
-  const Arguments arguments = Arguments(*stack).last(schema.arguments().size());
-  move_generators(schema, arguments);
-  const auto statistics = move_statistics(schema, arguments);
-  at::native::cpu_fallback(op, stack);
-  for (const auto& [original, copy] : statistics) original.copy_(copy);
+  run_on_mirrors<DispatchKey::CPU>(op, stack);
 }
 
 std::map<std::string, int64_t> fallback_counts() {
