@@ -8,6 +8,7 @@ import sys
 COMMANDS = {
     "info": ("torch_ext.info", "list the devices and their capabilities (the default)"),
     "check": ("torch_ext.check", "compare a few operators with the CPU, and time them"),
+    "npu": ("torch_ext.npu.launch", "run a program or test written for Ascend"),
 }
 
 

@@ -7,6 +7,7 @@ import torch
 
 from torch_ext import device
 from torch_ext._native import C
+from torch_ext.serialization import accept_other_device_names
 
 DEVICE_NAME = os.environ.get("TORCH_EXT_DEVICE_NAME") or "privateuseone"
 
@@ -15,3 +16,8 @@ torch._register_device_module(DEVICE_NAME, device)
 torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
 C.set_strict(os.environ.get("TORCH_EXT_STRICT", "") not in ("", "0"))
 atexit.register(C.drain)
+accept_other_device_names()
+if DEVICE_NAME == "npu":
+    from torch_ext.npu.install import install
+
+    install()
