@@ -3,7 +3,7 @@
 import re
 
 import torch
-from torch.types import Storage
+from torch.serialization import STORAGE, default_restore_location, register_package
 
 _AFTER_PYTORCHS_OWN = 100
 
@@ -19,14 +19,14 @@ def _is_another_name(location: str) -> bool:
     return False
 
 
-def _restore(storage: Storage, location: str) -> Storage | None:
+def _restore(storage: STORAGE, location: str) -> STORAGE | None:
     if not _is_another_name(location):
         return None
     _, colon, index = location.partition(":")
     here = torch._C._get_privateuse1_backend_name() + colon + index
-    restored: Storage = torch.serialization.default_restore_location(storage, here)
+    restored: STORAGE = default_restore_location(storage, here)
     return restored
 
 
 def accept_other_device_names() -> None:
-    torch.serialization.register_package(_AFTER_PYTORCHS_OWN, lambda storage: None, _restore)
+    register_package(_AFTER_PYTORCHS_OWN, lambda storage: None, _restore)

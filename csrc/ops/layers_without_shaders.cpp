@@ -1,4 +1,4 @@
-// Layers that the general fallback cannot serve. An entry leaves when its layer gets a shader.
+// Operators that the general fallback cannot serve. An entry leaves when it gets a shader.
 #include <ATen/ATen.h>
 
 #include "csrc/ops/register.h"
@@ -69,8 +69,10 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("convolution_overrideable", CppFunction::makeFromBoxedFunction<convolution>());
   m.impl("convolution_backward_overrideable",
          CppFunction::makeFromBoxedFunction<convolution_backward>());
-  // ATen's composite fails on an empty batch.
-  m.impl("native_group_norm", CppFunction::makeFromBoxedFunction<run_on_cpu>());
+  // ATen's composites for these refuse an empty batch, named tensors and this device, in order.
+  for (const char* name : {"native_group_norm", "max_pool2d_with_indices", "mode.values"}) {
+    m.impl(name, CppFunction::makeFromBoxedFunction<run_on_cpu>());
+  }
   m.impl("native_dropout", dropout);
   add_cells(m);
 }

@@ -26,11 +26,10 @@ void copy_elements(const at::Tensor& to, const at::Tensor& from) {
   if (from.numel() != 0) without_repeats(to).copy_(without_repeats(from));
 }
 
-void copy_names([[maybe_unused]] const at::Tensor& to,
-                [[maybe_unused]] const at::Tensor& from){TORCH_EXT_IF_NAMED({
-  const auto* names = from.unsafeGetTensorImpl()->named_tensor_meta();
-  to.unsafeGetTensorImpl()->set_named_tensor_meta(names ? names->clone() : nullptr);
-})}
+void copy_names([[maybe_unused]] const at::Tensor& to, [[maybe_unused]] const at::Tensor& from) {
+  TORCH_EXT_IF_NAMED(if (to.has_names() || from.has_names())
+                         at::internal_set_names_inplace(to, from.opt_names());)
+}
 
 // `blank` has the sizes and strides of `model`.
 at::Tensor filled_from(at::Tensor blank, const at::Tensor& model) {

@@ -87,6 +87,10 @@ def test_out_with_a_lazy_conjugate():
     matches(linalg.solve_triangular, x, x.mH, upper=True, out=torch.zeros_like(x).conj())
 
 
+def test_out_where_atens_composite_refuses_the_device():
+    matches(torch.mode, torch.ones(2, 3), out=(torch.empty(0), torch.empty(0, dtype=torch.int64)))
+
+
 def test_a_failed_factorisation_raises_the_cpus_error():
     matches.using(raises=linalg.LinAlgError)(linalg.cholesky, -torch.eye(3))
 
@@ -123,6 +127,7 @@ def test_names():
     matches(torch.mode, x, "column")
     matches(torch.kthvalue, x, 2, "row", out=(torch.empty(0), torch.empty(0, dtype=torch.int64)))
     matches(torch.Tensor.digamma_, x)
+    matches(torch.max_pool2d, torch.randn(1, 4, 4, names=("C", "H", "W")), 2)
     fails_alike(linalg.inv, x[:, :3])
 
 
@@ -162,6 +167,18 @@ def test_a_named_generator():
     assert draws[0].tolist() == draws[1].tolist() != draws[2].tolist()
     with pytest.raises(RuntimeError, match="device type for generator"):
         torch._standard_gamma(x, torch.Generator())
+
+
+def test_the_only_warning_names_the_operator_once(run_script):
+    done = run_script(
+        """
+        import torch, torch_ext
+        for _ in range(2):
+            torch.geqrf(torch.ones(2, 2, device=torch_ext.DEVICE_NAME))
+        """,
+        PYTHONWARNINGS="always::UserWarning",
+    )
+    assert done.stderr.count("Warning:") == 1 and "aten::geqrf has no shader" in done.stderr
 
 
 def test_fallbacks_are_counted_and_can_be_forbidden():

@@ -3,10 +3,11 @@
 from functools import partial
 
 import torch
+from torch.amp import autocast_mode
 
 autocast = partial(torch.autocast, "npu")
-custom_fwd = partial(torch.amp.custom_fwd, device_type="npu")
-custom_bwd = partial(torch.amp.custom_bwd, device_type="npu")
+custom_fwd = partial(autocast_mode.custom_fwd, device_type="npu")
+custom_bwd = partial(autocast_mode.custom_bwd, device_type="npu")
 
 
 class GradScaler(torch.GradScaler):

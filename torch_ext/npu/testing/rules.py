@@ -22,7 +22,9 @@ def _as_array(value: Any) -> Array:
     # NumPy has no bfloat16, float8 or complex32.
     if tensor.is_floating_point() and tensor.itemsize < 4 and tensor.dtype != torch.float16:
         tensor = tensor.float()
-    return (tensor.cfloat() if tensor.dtype == torch.complex32 else tensor).numpy(force=True)
+    elif tensor.dtype == torch.complex32:
+        tensor = tensor.to(torch.complex64)
+    return tensor.numpy(force=True)
 
 
 def _dtype_name(value: Any) -> str:

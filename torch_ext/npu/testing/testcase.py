@@ -63,7 +63,7 @@ class TestCase(unittest.TestCase):
         note = prec if isinstance(prec, str) else message or msg
         self._fail_on(beyond_distance(x, y, self._distance(prec), same_dtype), note)
 
-    def assertNotEqual(  # type: ignore[override]
+    def assertNotEqual(
         self, x: Any, y: Any, prec: float | str | None = None, message: object = None
     ) -> None:
         if not any(beyond_distance(x, y, self._distance(prec), same_dtype=False)):
