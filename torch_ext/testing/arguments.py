@@ -1,6 +1,7 @@
 """Copies of a call's arguments for one side of a comparison."""
 
 import copy
+import reprlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +38,24 @@ def names_of(tensor: torch.Tensor) -> tuple[str | None, ...]:
 
 def bytes_of(storage: torch.UntypedStorage) -> torch.Tensor:
     return torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage)
+
+
+def describe_call(fn: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+    words = [*map(_describe, args), *(f"{k}={_describe(v)}" for k, v in kwargs.items())]
+    return f"{getattr(fn, '__name__', type(fn).__name__)}({', '.join(words)})"
+
+
+def _describe(value: object) -> str:
+    if isinstance(value, OnCpu):
+        return f"OnCpu({_describe(value.tensor)})"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_describe, value))}]"
+    if not isinstance(value, torch.Tensor):
+        return getattr(value, "__name__", None) or reprlib.repr(value)
+    text = f"{str(value.dtype).removeprefix('torch.')}{list(value.shape)}"
+    if value.layout == torch.strided and (value.storage_offset() or not value.is_contiguous()):
+        text += f" strides {value.stride()} offset {value.storage_offset()}"
+    return text
 
 
 class Mover:

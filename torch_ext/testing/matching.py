@@ -1,7 +1,7 @@
 """assert_matches_cpu: one call on the device against the same call on the CPU."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +9,9 @@ import torch
 from torch.utils import _pytree as pytree
 
 from torch_ext.device import get_device_properties
-from torch_ext.testing.arguments import CPU, DEVICE, names_of
+from torch_ext.testing.arguments import CPU, DEVICE, describe_call, names_of
 from torch_ext.testing.run import Run
-from torch_ext.testing.values import Tolerance
+from torch_ext.testing.values import Tolerance, as_tensor
 
 _DOUBLES = (torch.float64, torch.complex128)
 
@@ -54,8 +54,19 @@ class Matcher(Tolerance):
             if all(tensor.is_cpu for tensor in device.tensors()):
                 problems.append("no argument or result is on the device; pass device=DEVICE")
         if problems:
-            lines = [f"{getattr(fn, '__name__', fn)} does not match the CPU:", *problems]
+            lines = [f"{describe_call(fn, args, kwargs)} does not match the CPU:", *problems]
             raise AssertionError("\n  ".join(lines)) from device.error or cpu.error
+
+    def over(
+        self, fn: Callable[..., Any], cases: Iterable[tuple[Any, ...]], /, **kwargs: Any
+    ) -> None:
+        """Checks `fn(*case, **kwargs)` for each case."""
+        __tracebackhide__ = True
+        cases = list(cases)
+        if not cases:
+            raise ValueError("There are no cases to check")
+        for case in cases:
+            self(fn, *case, **kwargs)
 
     def _outcome_problems(self, device: Run, cpu: Run) -> Iterator[str]:
         if type(device.error) is not type(cpu.error):
@@ -96,9 +107,9 @@ class Matcher(Tolerance):
             model = models[label]
             if isinstance(actual, torch.Tensor) and isinstance(model, torch.Tensor):
                 problem = self._form_problem(actual, model, device, cpu)
-                problem = problem or self.mismatch(actual, _as_tensor(expected[label]))
+                problem = problem or self.mismatch(actual, as_tensor(expected[label]))
             elif type(actual) is type(model) and isinstance(model, float | complex | np.ndarray):
-                problem = self.mismatch(_as_tensor(actual), _as_tensor(expected[label]))
+                problem = self.mismatch(as_tensor(actual), as_tensor(expected[label]))
             elif type(actual) is type(model) and actual == expected[label]:
                 problem = None
             else:
@@ -124,10 +135,6 @@ class Matcher(Tolerance):
             if got != want:
                 return f"{name} {got}, expected {want}"
         return None
-
-
-def _as_tensor(value: Any) -> torch.Tensor:
-    return value if isinstance(value, torch.Tensor) else torch.from_numpy(np.array(value))
 
 
 def _on_arrays(reference: Callable[..., Any]) -> Callable[..., Any]:

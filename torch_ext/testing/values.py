@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
 from torch_ext.testing.arguments import names_of
@@ -67,6 +68,10 @@ class Tolerance:
             return None
         error = (distance / _ulp(size, dtype)).amax(-1)
         return _describe(actual, expected, wrong.any(-1), error, " ULP")
+
+
+def as_tensor(value: object) -> torch.Tensor:
+    return value if isinstance(value, torch.Tensor) else torch.from_numpy(np.array(value))
 
 
 def _plain(tensor: torch.Tensor) -> torch.Tensor:

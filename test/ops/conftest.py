@@ -1,0 +1,11 @@
+import pytest
+
+from torch_ext._native import C
+
+
+@pytest.fixture
+def unpacked():
+    """One element an invocation at any size: a test of values then compiles one small shader."""
+    C.tune([f"packet_threshold={2**30}"])
+    yield
+    C.tune([])
