@@ -86,6 +86,7 @@ std::string convert(ScalarType dtype, const std::string& value) {
 
 std::string narrow(ScalarType dtype, const std::string& value) {
   const std::string held = convert(dtype, value);
+  if (c10::toRealValueType(dtype) == Half) return "round_to_float16(" + held + ")";
   return dtype == value_dtype(dtype) ? held : decode(dtype, encode(dtype, held));
 }
 

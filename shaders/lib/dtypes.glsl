@@ -58,12 +58,19 @@ uvec4 encode_small(float x, int width, int mantissa, int bias, uint overflow, ui
   return as_raw((is_nan32(x) ? nan : magnitude) | ((bits_of(x) >> 31) << (width - 1)));
 }
 
+float emulate_decode_float16(uvec4 raw) { return decode_small(raw.x, 16, 10, 15, 0x7c00u, true); }
+uvec4 emulate_encode_float16(float x) { return encode_small(x, 16, 10, 15, 0x7c00u, 0x7e00u); }
+
+// Drivers remove a native conversion to float16 and back.
+float round_to_float16(float x) { return emulate_decode_float16(emulate_encode_float16(x)); }
+vec2 round_to_float16(vec2 z) { return vec2(round_to_float16(z.x), round_to_float16(z.y)); }
+
 #if HAS_FLOAT16
 float decode_float16(uvec4 raw) { return float(uint16BitsToFloat16(uint16_t(raw.x))); }
 uvec4 encode_float16(float x) { return as_raw(uint(float16BitsToUint16(float16_t(x)))); }
 #else
-float decode_float16(uvec4 raw) { return decode_small(raw.x, 16, 10, 15, 0x7c00u, true); }
-uvec4 encode_float16(float x) { return encode_small(x, 16, 10, 15, 0x7c00u, 0x7e00u); }
+#define decode_float16 emulate_decode_float16
+#define encode_float16 emulate_encode_float16
 #endif
 
 vec2 decode_complex32(uvec4 raw) {
