@@ -13,6 +13,9 @@
 const real SCALE[3] = {1, real(1.0 / (1 << 25) / (1 << 25) / (1 << 30)),
                        real(1.0 * (1 << 25) * (1 << 25) * (1 << 30))};
 
+// For the same reason the data is halved, so that no deviation overflows.
+const real HEADROOM = SCALES > 1 ? 2 : 1;
+
 Accumulator identity() {
   Accumulator none;
   [[unroll]] for (int p = 0; p < PARTS; ++p) none[p] = 0;
@@ -22,7 +25,7 @@ Accumulator identity() {
 Accumulator lift(T x) {
   Accumulator one = identity();
   one[COUNT] = 1;
-  one[MEAN_HIGH] = x;
+  one[MEAN_HIGH] = x * (1 / HEADROOM);
   return one;
 }
 
@@ -49,6 +52,7 @@ T finish(Accumulator total, T divisor) {
   int s = !(squares < power_of_two(100)) ? 1 : squares < power_of_two(-70) ? 2 : 0;
   squares = s == 1 ? total[SQUARES + 1] : s == 2 ? total[SQUARES + 2] : squares;
   unscale = s == 1 ? SCALE[2] : s == 2 ? SCALE[1] : 1;
+  unscale *= HEADROOM;
 #endif
   real variance = is_finite(total[MEAN_HIGH]) ? divide(squares, divisor) : NAN;
 #ifdef OP_std
@@ -60,6 +64,6 @@ T finish(Accumulator total, T divisor) {
 }
 
 T finish(Accumulator total, T divisor, out T mean) {
-  mean = total[MEAN_HIGH];
+  mean = total[MEAN_HIGH] * HEADROOM;
   return finish(total, divisor);
 }
