@@ -1,5 +1,6 @@
-// add, sub, mul, div, neg, abs and the bitwise operators.
+// add, sub, mul, div, neg, abs, sgn and the bitwise operators.
 #include <ATen/NativeFunctions.h>
+#include <ATen/native/BinaryOps.h>
 #include <ATen/native/TensorFactories.h>
 #include <ATen/native/UnaryOps.h>
 
@@ -20,16 +21,21 @@ void divide(const at::TensorIteratorBase& iter, const at::Tensor& /*self*/,
             const at::Tensor& /*other*/, std::optional<std::string_view> rounding) {
   if (!rounding)
     return run_pointwise({{"arithmetic", "div"}, kInexact, Pointwise::kWideScalar}, iter);
-  const bool rounds_twice = is_among(iter.common_dtype(), kHalves) && !iter.is_scalar(2);
-  const char* name = *rounding == "floor" ? "div_floor"
-                     : rounds_twice       ? "div_trunc_rounded"
-                                          : "div_trunc";
+  const bool stepwise = is_among(iter.common_dtype(), kHalves) && !iter.is_scalar(2);
+  const char* name = *rounding == "floor" ? (stepwise ? "div_floor_stepwise" : "div_floor")
+                                          : (stepwise ? "div_trunc_stepwise" : "div_trunc");
   run_pointwise({{"arithmetic", name, Function::kIntegerFaults}, kReals, Pointwise::kWideScalar},
                 iter);
 }
 
 void absolute(at::TensorIteratorBase& iter) {
   run_pointwise({{"arithmetic", "abs"}, kNumbers | kComplex32 | kFloat8s}, iter);
+}
+
+void logical_and(at::TensorIterator& iter) {
+  kernels::Loop loop = pointwise_loop(iter);
+  for (kernels::Operand& operand : loop.operands) operand.see_as(at::kBool);
+  kernels::elementwise({"bitwise", "bitwise_and"}, at::kBool, std::move(loop));
 }
 
 void make_complex(at::TensorIterator& iter) {
@@ -52,7 +58,11 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   pointwise<structured_neg>(m, "neg", "neg.out", {{"arithmetic", "neg"}, kNumbers | kComplex32});
   pointwise<structured_reciprocal>(m, "reciprocal", "reciprocal.out",
                                    {{"arithmetic", "reciprocal"}, kInexact});
+  pointwise<structured_sgn>(m, "sgn", "sgn.out",
+                            {{"arithmetic", "sgn"}, kNumbers | kBools | kComplex32});
+  m.impl("rsub.Tensor", TORCH_EXT_NATIVE(rsub, rsub_Tensor));
   add_kernel(m, "abs.out", at::native::abs_out);
+  add_kernel(m, "logical_and.out", at::native::logical_and_out);
   add_kernel(m, "complex.out", at::native::complex_out);
 
   constexpr Dtypes kBitwise = kIntegers | kBools | kWideUnsigned;
@@ -69,5 +79,6 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
 
 namespace at::native {
 REGISTER_PRIVATEUSE1_DISPATCH(abs_stub, &torch_ext::ops::absolute)
+REGISTER_PRIVATEUSE1_DISPATCH(logical_and_stub, &torch_ext::ops::logical_and)
 REGISTER_PRIVATEUSE1_DISPATCH(complex_stub, &torch_ext::ops::make_complex)
 }  // namespace at::native

@@ -1,8 +1,9 @@
-// Selection by a mask.
+// Selection and filling by a mask.
 #include <ATen/ATen.h>
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/Resize.h>
 
+#include "csrc/kernels/elementwise.h"
 #include "csrc/kernels/indirect.h"
 #include "csrc/kernels/scan.h"
 #include "csrc/ops/register.h"
@@ -58,7 +59,51 @@ at::Tensor masked_select(const at::Tensor& self, const at::Tensor& mask) {
   return masked_select_out(self, mask, result);
 }
 
+void fill_where(at::Tensor self, at::Tensor mask, const at::Scalar& value) {
+  // An element that a broadcast repeats is filled if any of its places is selected.
+  for (int64_t d = 0; d < self.dim(); ++d) {
+    if (self.stride(d) != 0 || self.size(d) <= 1) continue;
+    mask = mask.expand(self.sizes()).any(d, /*keepdim=*/true);
+    self = self.narrow(d, 0, 1);
+  }
+  kernels::Loop loop = kernels::loop_of(at::TensorIteratorConfig()
+                                            .set_check_mem_overlap(false)
+                                            .check_all_same_dtype(false)
+                                            .allow_cpu_scalars(true)
+                                            .resize_outputs(false)
+                                            .add_output(self)
+                                            .add_const_input(mask)
+                                            .add_const_input(self)
+                                            .build());
+  loop.operands.insert(loop.operands.begin() + 2, kernels::constant(value, self.scalar_type()));
+  kernels::elementwise({"move", "where", kernels::Function::kMovesOnly}, self.scalar_type(),
+                       std::move(loop));
+}
+
+at::Tensor& masked_fill(at::Tensor& self, const at::Tensor& mask, const at::Scalar& value) {
+  TORCH_EXT_IF_NAMED(const auto names =
+                         at::namedinference::broadcast_to_outnames(self, mask, "masked_fill_");)
+  TORCH_CHECK(mask.scalar_type() == at::kBool,
+              "masked_fill_ only supports boolean masks, but got mask with dtype ", mask.dtype());
+  at::assert_no_partial_overlap(self, mask);
+  {
+    TORCH_EXT_IF_NAMED(const at::NoNamesGuard no_names;)
+    fill_where(self, mask, value);
+  }
+  TORCH_EXT_IF_NAMED(at::namedinference::propagate_names_if_nonempty(self, names);)
+  return self;
+}
+
+at::Tensor& masked_fill_from(at::Tensor& self, const at::Tensor& mask, const at::Tensor& value) {
+  TORCH_CHECK(value.dim() == 0,
+              "masked_fill_ only supports a 0-dimensional value tensor, but got tensor with ",
+              value.dim(), " dimension(s).");
+  return masked_fill(self, mask, value.item());
+}
+
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
+  m.impl("masked_fill_.Scalar", TORCH_FN(masked_fill));
+  m.impl("masked_fill_.Tensor", TORCH_FN(masked_fill_from));
   m.impl("masked_select", TORCH_FN(masked_select));
   m.impl("masked_select.out", TORCH_FN(masked_select_out));
 }

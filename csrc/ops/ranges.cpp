@@ -44,9 +44,12 @@ at::Tensor& arange_out(const at::Scalar& start, const at::Scalar& end, const at:
                        at::Tensor& out) {
   AT_DISPATCH_ALL_TYPES_AND2(at::kHalf, at::kBFloat16, out.scalar_type(), "arange", [&] {
     using Wide = at::acc_type<scalar_t, false>;
-    const int64_t size = at::native::compute_arange_size<scalar_t>(start, end, step);
     const auto first = start.to<Wide>();
     const auto stride = step.to<Wide>();
+    // ATen would divide by it.
+    TORCH_CHECK_VALUE(out.scalar_type() != at::kLong || stride != 0 || step.toDouble() == 0,
+                      "step must be nonzero as an int64, but got ", step);
+    const int64_t size = at::native::compute_arange_size<scalar_t>(start, end, step);
     if (out.numel() != size) {
       if (out.numel() > 0) {
         TORCH_WARN("The out tensor of shape ", out.sizes(),
@@ -55,7 +58,11 @@ at::Tensor& arange_out(const at::Scalar& start, const at::Scalar& end, const at:
       out.resize_({size});
     }
     if constexpr (std::is_same_v<scalar_t, float>) {
-      generate("arange_by_pairs", at::kFloat, out, {pair(first), pair(stride)});
+      // Scaling keeps both halves of the pairs, and every distance, in float32's normal range.
+      const double largest = std::max(std::abs(start.toDouble()), std::abs(end.toDouble()));
+      const float scale = largest > 0x1p120 ? 4 : largest < 0x1p-40 ? 0x1p-80F : 1;
+      generate("arange_by_pairs", at::kFloat, out,
+               {pair(first / scale), pair(size > 1 ? stride / scale : 0), constant(scale)});
     } else {
       generate("arange", constant(first).dtype, out, {constant(first), constant(stride)});
     }

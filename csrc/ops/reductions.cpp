@@ -33,6 +33,8 @@ constexpr Reduction kAny{"any", kEverything, 0, Reduction::Logical};
 void run(const Reduction& op, const at::Tensor& self, at::native::DimMask reduced, bool keepdim,
          const at::Tensor& result) {
   const at::ScalarType dtype = op.kind == Reduction::Logical ? at::kBool : result.scalar_type();
+  TORCH_CHECK(op.kind != Reduction::Mean || !c10::isIntegralType(dtype, true),
+              "mean(): the result can't be cast to the desired output type ", dtype);
   if (self.numel() == 0) {
     if (result.numel() > 0) result.fill_(op.of_nothing);
     return;
@@ -88,22 +90,24 @@ at::Tensor prod_of_all(const at::Tensor& self, std::optional<at::ScalarType> dty
 }
 
 template <const Reduction& kOp>
-at::Tensor& extreme_out(const at::Tensor& self, at::Tensor& out) {
+at::Tensor extreme(const at::Tensor& self) {
   TORCH_CHECK(self.numel() > 0, kOp.name,
               "(): Expected reduction dim to be specified for input.numel() == 0. Specify the "
               "reduction dim with the 'dim' argument.");
-  TORCH_CHECK(out.scalar_type() == self.scalar_type(), "Expected out tensor to have dtype ",
-              self.scalar_type(), ", but got ", out.scalar_type());
-  check_dtype(kOp.name, self.scalar_type(), kOp.accepted);
-  at::native::resize_output(out, {});
-  run(kOp, self, at::native::DimMask().flip(), false, out);
-  return out;
+  at::Tensor result = at::empty({}, self.options());
+  run(kOp, self, at::native::DimMask().flip(), false, result);
+  return result;
 }
 
 template <const Reduction& kOp>
-at::Tensor extreme(const at::Tensor& self) {
-  at::Tensor result = at::empty({}, self.options());
-  return extreme_out<kOp>(self, result);
+at::Tensor& extreme_out(const at::Tensor& self, at::Tensor& out) {
+  TORCH_CHECK(out.device() == self.device(), "Expected out tensor to have device ", self.device(),
+              ", but got ", out.device(), " instead");
+  TORCH_CHECK(c10::canCast(self.scalar_type(), out.scalar_type()), "result type ",
+              self.scalar_type(), " can't be cast to the desired output type ", out.scalar_type());
+  const at::Tensor result = extreme<kOp>(self);
+  at::native::resize_output(out, {});
+  return out.copy_(result);
 }
 
 void moments(at::TensorIterator& iter, double correction, bool take_sqrt) {

@@ -20,6 +20,10 @@ uint bits_of(float x) { return floatBitsToUint(x); }
 const int INT_MIN = int(0x80000000u);
 const int64_t INT64_MIN = int64_t(1ul << 63);
 
+// A zero that the driver cannot see. Mesa folds a product with a known zero or a known bool, and
+// loses NaN and the sign of zero, whatever the shader's modes ask.
+int hidden_zero() { return int(gl_NumWorkGroups.x >> 31); }
+
 // A bool is held as the int 0 or 1.
 int to_bool(bool x) { return int(x); }
 int to_bool(int x) { return int(x != 0); }
@@ -57,14 +61,14 @@ uint64_t to_uint64(Float64 x) {
   return int64_t(bits_of(x)) > 0 ? float64_bits_to_integer(bits_of(x)) : uint64_t(to_int64(x));
 }
 
-float to_float(int x) { return float(x); }
+float to_float(int x) { return float(x | hidden_zero()); }
 float to_float(int64_t x) { return float(x); }
 float to_float(uint64_t x) { return float(x); }
 float to_float(float x) { return x; }
 float to_float(Float64 x) { return uintBitsToFloat(float64_to_float32_bits(bits_of(x))); }
 
 #if HAS_FLOAT64
-double to_float64(int x) { return double(x); }
+double to_float64(int x) { return double(x | hidden_zero()); }
 double to_float64(int64_t x) { return double(x); }
 double to_float64(uint64_t x) { return double(x); }
 #else
@@ -86,9 +90,11 @@ Float64 to_float64(Float64 x) { return x; }
 FROM_COMPLEX(vec2)
 FROM_COMPLEX(Complex128)
 
-#define TO_COMPLEX(Source)                                     \
-  vec2 to_complex64(Source x) { return vec2(to_float(x), 0); } \
-  Complex128 to_complex128(Source x) { return Complex128(to_float64(x), float64_from_bits(0ul)); }
+#define TO_COMPLEX(Source)                                                                 \
+  vec2 to_complex64(Source x) { return vec2(to_float(x), intBitsToFloat(hidden_zero())); } \
+  Complex128 to_complex128(Source x) {                                                     \
+    return Complex128(to_float64(x), float64_from_bits(uint64_t(hidden_zero())));          \
+  }
 TO_COMPLEX(int)
 TO_COMPLEX(int64_t)
 TO_COMPLEX(uint64_t)

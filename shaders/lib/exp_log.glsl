@@ -23,10 +23,11 @@ real limit_exponent(real x) { return absolute(x) > EXP_LIMIT ? copy_sign(EXP_LIM
 real exponential(real x) {
   real limited = limit_exponent(x);
   real n = roundEven(limited * LOG2_E);
-  precise real r = (limited - n * LN2_HIGH) - n * LN2_LOW;
+  precise real high = limited - n * LN2_HIGH, low = n * LN2_LOW, r = high - low;
   HORNER(tail, EXP_SERIES, BY_PRECISION(5, 11), r);
-  real change = r + r * r * (real(0.5) + r * tail);
-  return scale(1 + change, int(n));
+  // Adding the parts of r separately keeps its rounding out of the largest term.
+  precise real sum = 1 + (high + (r * r * (real(0.5) + r * tail) - low));
+  return scale(sum, int(n));
 }
 
 // Close enough to correctly rounded that a result which is representable comes out exactly.

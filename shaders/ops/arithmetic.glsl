@@ -12,22 +12,24 @@ T op(T a, T b) { return multiply(a, b); }
 T op(T a, T b) { return divide(a, b); }
 #endif
 
-#ifdef OP_div_trunc
+// For halves, the CPU rounds each step of a rounded division, unless the divisor is a scalar.
+#if defined(OP_div_trunc_stepwise) || defined(OP_div_floor_stepwise)
+#define STEP(x) ROUND_TO_DTYPE(x)
+#else
+#define STEP(x) (x)
+#endif
+
+#if defined(OP_div_trunc) || defined(OP_div_trunc_stepwise)
 T op(T a, T b) {
 #if IS_INTEGER
   return divide(a, b);
 #else
-  return round_inward(divide(a, b));
+  return round_inward(STEP(divide(a, b)));
 #endif
 }
 #endif
 
-// For halves, the CPU rounds the quotient first, unless the divisor is a scalar.
-#ifdef OP_div_trunc_rounded
-T op(T a, T b) { return round_inward(ROUND_TO_DTYPE(divide(a, b))); }
-#endif
-
-#ifdef OP_div_floor
+#if defined(OP_div_floor) || defined(OP_div_floor_stepwise)
 T op(T a, T b) {
 #if IS_INTEGER
   T quotient = divide(a, b);
@@ -36,8 +38,8 @@ T op(T a, T b) {
   // As Python does it: flooring a rounded quotient would be wrong just below a whole number.
   if (is_zero(b)) return divide(a, b);
   T rest = truncated_remainder(a, b);
-  T quotient = divide(a - rest, b);
-  if (!is_zero(rest) && sign_bit(b) != sign_bit(rest)) quotient -= 1;
+  T quotient = STEP(divide(STEP(a - rest), b));
+  if (!is_zero(rest) && sign_bit(b) != sign_bit(rest)) quotient = STEP(quotient - 1);
   if (is_zero(quotient)) return copy_sign(0, divide(a, b));
   T whole = round_down(quotient);
   return quotient - whole > T(0.5) ? whole + 1 : whole;
@@ -55,6 +57,17 @@ real op(T z) { return absolute(z); }
 #else
 T op(T x) { return absolute(x); }
 #endif
+#endif
+
+#ifdef OP_sgn
+T op(T x) {
+#if IS_COMPLEX
+  real modulus = absolute(x);
+  return is_zero(x) ? T(0) : T(divide(x.x, modulus), divide(x.y, modulus));
+#else
+  return T(int(is_less(T(0), x)) - int(is_less(x, T(0))));
+#endif
+}
 #endif
 
 #ifdef OP_reciprocal

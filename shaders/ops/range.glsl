@@ -20,7 +20,7 @@ T op(Index i, T start, T step) {
 #endif
 
 #ifdef OP_arange_by_pairs
-T op(Index i, Pair start, Pair step) { return advance(start, step, i).x; }
+T op(Index i, Pair start, Pair step, T unit) { return advance(start, step, i).x * unit; }
 #endif
 
 #if defined(OP_linspace) || defined(OP_logspace)

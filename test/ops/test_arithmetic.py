@@ -44,14 +44,24 @@ def test_complex(dtype):
     within(4, dtype)(torch.div, x * 1e30, y * 1e30)
     within(2, dtype).over(torch.abs, [(x,), (x * 1e30,), (x * 1e-30,), (special_values(dtype),)])
     within(4, dtype)(torch.reciprocal, x)
+    within(4, dtype).over(torch.sgn, [(x,), (torch.zeros_like(x),)])
+    exact(torch.mul, special_values(dtype)[:, None], special_values(dtype.to_real())[10:20])
     close(torch.add, x, y, alpha=2 - 1j)
     exact(torch.complex, x.real, y.imag)
 
 
 @each("dtype", DTYPES[:-2], core=[torch.bfloat16])
-def test_neg_and_abs_are_exact(dtype):
+def test_neg_abs_and_sgn_are_exact(dtype):
     agrees(torch.neg, special_values(dtype))
     agrees(torch.abs, special_values(dtype))
+    exact(torch.sgn, special_values(dtype))
+
+
+@each("dtype", [torch.float16, torch.float32, torch.float64], core=[torch.float32])
+def test_a_mask_acts_as_a_number(dtype):
+    x, mask = special_values(dtype, subnormals=False)[:, None], torch.tensor([False, True])
+    for fn in (torch.add, torch.mul, torch.div, torch.pow):
+        within(0, dtype).over(fn, [(x, mask), (mask, x)])
 
 
 @each("dtype", [torch.uint8, torch.int64, torch.float16, torch.bfloat16, torch.float32])

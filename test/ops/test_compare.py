@@ -84,6 +84,11 @@ def test_bitwise(fn):
     fails(fn, sample(3), sample(3))
 
 
+def test_logical_and():
+    exact.over(torch.logical_and, [*logical(), special_pairs(), special_pairs(torch.complex128)])
+    exact(torch.Tensor.logical_and_, special_values(), special_values().flip(0).half())
+
+
 @each("dtype", DTYPES, core=[torch.float64])
 def test_where_moves_bits(dtype):
     x = special_values(dtype)

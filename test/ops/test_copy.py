@@ -114,7 +114,9 @@ def test_conjugate_and_negative_views(dtype):
         blank = to.detach().clone()
         torch._C._set_conj(blank, to.is_conj())
         torch._C._set_neg(blank, to.is_neg())
-        exact.over(copy_, [(blank, values), (OnCpu(blank), values), (blank, OnCpu(values))])
+        # The CPU negates a complex zero as 0 - z.
+        check = exact.using(signed_zeros=to.is_neg() == values.is_neg())
+        check.over(copy_, [(blank, values), (OnCpu(blank), values), (blank, OnCpu(values))])
     exact(lambda z: (z.conj().imag.clone(), z.conj().resolve_conj(), z.conj()[9].item()), z)
     exact(lambda z: z.conj().to(torch.float32), z)
     exact(lambda z: z.copy_(z.conj()), z)
@@ -161,6 +163,21 @@ def test_masked_select(size, tuning):
     x = sample(size)
     for mask in (x > 0, x > 99, x < 99):
         exact(torch.masked_select, x, mask)
+
+
+@pytest.mark.filterwarnings("ignore:Use of masked_fill_ on expanded")
+@each("dtype", [torch.bool, torch.float16, torch.complex128], core=[torch.complex128])
+def test_masked_fill(dtype):
+    mask = sample((4, 5), torch.bool, seed=1)
+    for x in layouts(sample((3, 4, 5), dtype)).values():
+        exact(torch.Tensor.masked_fill_, x, mask, 3)
+    x = x.contiguous()
+    exact.over(
+        torch.masked_fill, [(x, mask, torch.tensor(2)), (x[0, 0], mask, -1), (x[:0], mask, 1)]
+    )
+    fails.over(
+        torch.Tensor.masked_fill_, [(x, mask.int(), 1), (x[0, 0], mask, 1), (x, mask, sample(1))]
+    )
 
 
 def test_masked_select_forms():

@@ -30,6 +30,12 @@ def test_three_forms(fn):
     fails(in_place(fn), x[:1].expand(3, 4), *rest)
 
 
+@each("fn", [*UNARY, *BINARY[:5], torch.rsub])
+def test_gradients(fn):
+    rest = [sample(4, low=0.5, high=2, seed=1)] * (fn not in UNARY)
+    close.using(gradients=True)(fn, sample((3, 4), low=1, high=3), *rest)
+
+
 def test_shapes_and_layouts():
     exact.over(torch.neg, unary())
     exact.over(torch.sub, binary())
@@ -112,9 +118,9 @@ if HAS_NAMES:
     class TestNames:
         @each("fn", UNARY + BINARY)
         def test_elementwise(self, fn):
-            x, rest = named("N", None, "W"), [named("H", "W")] * (fn in BINARY)
+            x, rest = named("N", "H", "W"), [named(None, "W")] * (fn in BINARY)
             close(fn, x, *rest)
-            close(in_place(fn), x, *rest)
+            close.using(raises=fn in (torch.ne, torch.lt))(in_place(fn), x, *rest)
             close(fn, x, *rest, out=torch.empty(0))
             fails(fn, x, *rest, out=named("A", "B", "C"))
 
@@ -152,6 +158,7 @@ if HAS_NAMES:
                 lambda x: torch.cat([x, x], "C"),
                 lambda x: x.masked_select(x > 2),
                 lambda x: torch.where(x > 2, x, x),
+                lambda x: x.masked_fill(x > 2, 0),
                 lambda x: x.equal(x),
                 lambda x: x.resize_(3, 4, 5),
                 lambda x: x.resize_(2),

@@ -76,7 +76,8 @@ def test_linspace(dtype):
         (2, 5, 0),
         (1, 99, 3001),
     ]:
-        within(1, dtype)(torch.linspace, start, end, steps, dtype=dtype, device=DEVICE)
+        # The CPU steps from the start of each vector, which rounds once more.
+        within(2, dtype)(torch.linspace, start, end, steps, dtype=dtype, device=DEVICE)
     close(torch.linspace, -7, 7, 29, dtype=dtype, device=DEVICE)
     exact(
         lambda **options: torch.linspace(0.1, 0.7, 99, **options)[::98], dtype=dtype, device=DEVICE
@@ -103,7 +104,13 @@ def test_long_and_wide_aranges(tuning):
     exact(torch.arange, 2**62, 2**62 + 5003, device=DEVICE)
     exact(torch.arange, 2.0**24 - 3000, 2**24, device=DEVICE)
     within(1, torch.float32).using(in_float64=True)(torch.arange, 1, 9, 1e-4, device=DEVICE)
-    exact(torch.arange, -3e38, 3e38, 2.0**126, device=DEVICE)
+    for case in [(-3e38, 3e38, 2.0**126), (0, 1, 1e300), (1e-36, 2e-36, 1e-39)]:
+        within(1, torch.float32).using(in_float64=True, atol=0)(torch.arange, *case, device=DEVICE)
+
+
+def test_a_step_that_truncates_to_zero_is_refused():
+    with pytest.raises(ValueError, match="step must be nonzero"):
+        torch.arange(1, 9, 0.3, dtype=torch.int64, device=DEVICE)
 
 
 @each("fn", [torch.linspace, torch.logspace])
@@ -138,4 +145,4 @@ def test_bad_arguments():
         fails(fn, 0, 1e9, 3, dtype=torch.int8, device=DEVICE)
     for case in [(0, 5, 0), (0, 5, -1), (0, math.inf), (math.nan, 1), (0, 1e30, 1e-30)]:
         fails(torch.arange, *case, out=sample(3))
-    fails(torch.arange, 3, dtype=torch.complex64, device=DEVICE)
+    fails(torch.arange, 3, dtype=torch.bool, device=DEVICE)

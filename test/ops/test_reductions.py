@@ -84,6 +84,15 @@ def test_out(fn):
     fails(fn, x, (0, 0) if fn is not torch.prod else 2, out=torch.ones(4, dtype=dtype))
 
 
+@each("fn", [torch.max, torch.min])
+def test_extreme_of_all(fn):
+    exact.over(fn, [(x,) for x in layouts(sample((3, 4, 5))).values()])
+    for out in (torch.ones(()), torch.ones(3, dtype=torch.float64)):
+        exact(fn, sample((3, 4)), out=out)
+    fails(fn, sample(3), out=torch.ones(3, dtype=torch.int64))
+    fails(fn, sample(3, torch.complex64), out=torch.ones(3, dtype=torch.complex64))
+
+
 def test_result_dtypes():
     x = sample((3, 4))
     for fn, dtype in itertools.product(FOLDS[:3], [torch.bool, torch.int16, torch.float64]):
@@ -121,7 +130,7 @@ def test_moments_are_stable(tuning):
     for x in (noise + 1e6, noise * 1e30, noise * 1e-30, noise * 3e38, noise * 1e36 + 3e38):
         accurate()(torch.std, x)
     exact(torch.std_mean, torch.full((50_000,), 0.1))
-    accurate()(torch.var, torch.cat([torch.tensor([1e4]), noise]))
+    accurate()(torch.std, torch.cat([torch.tensor([1e4]), noise]))
 
 
 def test_moments_of_special_values():
@@ -136,6 +145,6 @@ def test_moments_give_the_same_bits_on_every_run(tuning):
     assert len({x.std().item() for _ in range(5)}) == 1
 
 
-@each("fn", [torch.sum, torch.mean, torch.amax, torch.std, torch.var_mean])
+@each("fn", [torch.sum, torch.mean, torch.amax, torch.amin, *MOMENTS])
 def test_gradients(fn):
-    close.using(gradients=True, allow_fallback=fn is torch.std)(fn, sample((3, 4)), 1)
+    close.using(gradients=True)(fn, sample((3, 4)), 1)

@@ -32,8 +32,7 @@ class OnCpu:
 
 def names_of(tensor: torch.Tensor) -> tuple[str | None, ...]:
     """Empty for an unnamed tensor, and on a PyTorch without names."""
-    names = getattr(tensor, "names", ())
-    return names if any(names) else ()
+    return tensor.names if hasattr(tensor, "has_names") and tensor.has_names() else ()
 
 
 def bytes_of(storage: torch.UntypedStorage) -> torch.Tensor:

@@ -77,7 +77,10 @@ def as_tensor(value: object) -> torch.Tensor:
 def _plain(tensor: torch.Tensor) -> torch.Tensor:
     tensor = tensor.detach()
     tensor = tensor.rename(None) if names_of(tensor) else tensor
-    return tensor.cpu().to_dense().resolve_conj().resolve_neg()
+    if tensor.is_neg():
+        # The CPU resolves both sides, since its complex negation loses the sign of zero.
+        return _plain(tensor._neg_view()).neg()
+    return tensor.cpu().to_dense().resolve_conj()
 
 
 def _widest(tensor: torch.Tensor) -> torch.dtype:
