@@ -32,7 +32,11 @@ class OnCpu:
 
 def names_of(tensor: torch.Tensor) -> tuple[str | None, ...]:
     """Empty for an unnamed tensor, and on a PyTorch without names."""
-    return tensor.names if hasattr(tensor, "has_names") and tensor.has_names() else ()
+    return tuple(tensor.names) if hasattr(tensor, "has_names") and tensor.has_names() else ()
+
+
+def shares_storage(a: torch.Tensor, b: torch.Tensor) -> bool:
+    return a.layout == torch.strided and a.untyped_storage() is b.untyped_storage()
 
 
 def bytes_of(storage: torch.UntypedStorage) -> torch.Tensor:

@@ -9,7 +9,7 @@ import torch
 from torch.utils import _pytree as pytree
 
 from torch_ext.device import get_device_properties
-from torch_ext.testing.arguments import CPU, DEVICE, describe_call, names_of
+from torch_ext.testing.arguments import CPU, DEVICE, describe_call, names_of, shares_storage
 from torch_ext.testing.run import Run
 from torch_ext.testing.values import Tolerance, as_tensor
 
@@ -165,7 +165,7 @@ def _views(tensor: torch.Tensor, run: Run, labels: list[str]) -> list[str]:
     return [
         f"{label} at offset {tensor.storage_offset()}"
         for label in labels
-        if torch._C._is_alias_of(tensor, run.storages[label])
+        if shares_storage(tensor, run.storages[label])
     ]
 
 
@@ -189,7 +189,7 @@ def _covered(storage: torch.Tensor, tensors: list[torch.Tensor]) -> torch.Tensor
     """Which of a storage's bytes belong to an element of one of the tensors."""
     covered = torch.zeros(storage.untyped_storage().nbytes(), dtype=torch.bool)
     for x in tensors:
-        if torch._C._is_alias_of(x, storage):
+        if shares_storage(x, storage):
             strides = [stride * x.itemsize for stride in x.stride()]
             offset = x.storage_offset() * x.itemsize
             covered.as_strided((*x.shape, x.itemsize), (*strides, 1), offset).fill_(True)

@@ -67,7 +67,7 @@ def compare_with_cpu(**tolerance: Any) -> Iterator[Report]:
 
 class _Checker(TorchDispatchMode):
     def __init__(self, tolerance: Tolerance) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.tolerance = tolerance
         self.report = Report()
 
@@ -125,7 +125,7 @@ def _is_repeatable(func: Any) -> bool:
 
 def _origin() -> tuple[str, str | None]:
     """The innermost line outside the libraries, and the running autograd node's name."""
-    node = torch._C._current_autograd_node()
+    node: Any = torch._C._current_autograd_node()
     stack = (node and node.metadata.get("traceback_")) or traceback.format_stack()
     frames = [frame.strip() for frame in stack]
     # The standard library's folder holds site-packages, so installed models are passed over too.
