@@ -37,6 +37,11 @@ void merge_team(inout Accumulator own, uint member) {
 }
 #endif
 
+uint first_position(int offsets[WALKED]) {
+  LOAD_OWN(offsets);
+  return uint(OWN_INPUTS(0));
+}
+
 void main() {
   uint item = INVOCATION >> args.team_shift;
   uint member = INVOCATION & ((1u << args.team_shift) - 1);
@@ -49,10 +54,25 @@ void main() {
 
   Accumulator lanes[LANES];
   [[unroll]] for (int i = 0; i < LANES; ++i) lanes[i] = identity();
-  LOAD_OWN(offsets);
-  uint first = uint(OWN_INPUTS(0));
+#if LOCKSTEP
+  int member_starts[WORKGROUP][WALKED];
+  uint member_positions[WORKGROUP];
+  [[unroll]] for (int m = 0; m < WORKGROUP; ++m) {
+    locate(min(GROUP * WORKGROUP + m, args.items - 1), member_starts[m]);
+    member_positions[m] = first_position(member_starts[m]);
+  }
+  uint gone = 0;
+#endif
+  uint first = first_position(offsets);
   uint end = has_work ? min(first + args.span, args.packets) : 0;
   for (uint position = first + member; position < end; position += args.step) {
+#if LOCKSTEP
+    [[unroll]] for (int m = 0; m < WORKGROUP; ++m) {
+      member_offsets[m] = member_starts[m];
+      WALK(0, INNER_RANK, min(member_positions[m] + gone, args.packets - 1), member_offsets[m])
+    }
+    gone += args.step;
+#endif
     int inner[WALKED] = offsets;
     WALK(0, INNER_RANK, position, inner)
     LOAD_DATA(inner);

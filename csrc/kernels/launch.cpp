@@ -69,11 +69,12 @@ uint64_t traffic_of(const Loop& loop, const Operand& operand) {
 
 void dispatch(const Kernel& kernel, const Loop& loop) {
   const Tuning& tuning = tuning_of(*loop.device);
+  const auto& has = loop.device->capabilities();
+  const int64_t workgroup = kernel.lockstep_run > 0 ? has.subgroup_size : std::min<int64_t>(tuning.workgroup, has.max_workgroup);
   Variant variant{.engine = kernel.engine,
                   .function = kernel.function,
                   .options = kernel.options,
-                  .workgroup = static_cast<uint16_t>(std::min<int64_t>(
-                      tuning.workgroup, loop.device->capabilities().max_workgroup)),
+                  .workgroup = static_cast<uint16_t>(workgroup),
                   .device = static_cast<uint8_t>(loop.device->index()),
                   .compute = kernel.compute,
                   .part = kernel.part,
@@ -81,7 +82,7 @@ void dispatch(const Kernel& kernel, const Loop& loop) {
                   .packet = static_cast<uint8_t>(loop.packet),
                   .output_packet = static_cast<uint8_t>(kernel.outputs_packed ? loop.packet : 1),
                   .outputs = static_cast<uint8_t>(loop.outputs),
-                  .refine_division = static_cast<uint16_t>(tuning.refine_division)};
+                  .refine_division = static_cast<uint8_t>(tuning.refine_division), .lockstep_run = static_cast<uint8_t>(kernel.lockstep_run)};
   Walked walked;
   c10::SmallVector<vulkan::Slot, kMaxOperands> slots;
   uint64_t bytes = 0;
@@ -115,7 +116,7 @@ void dispatch(const Kernel& kernel, const Loop& loop) {
   variant.argument_bytes = words.size_in_bytes();
 
   const auto groups =
-      static_cast<uint32_t>(((items << kernel.team_shift) - 1) / variant.workgroup + 1);
+      static_cast<uint32_t>(((items << kernel.team_shift) - 1) / (workgroup * std::max(kernel.lockstep_run, 1)) + 1);
   loop.device->stream().launch({pipeline_for(variant),
                                 {slots.data(), slots.size()},
                                 {words.data(), words.size()},

@@ -62,6 +62,7 @@ class OperandWriter {
     const std::string loaded = decode(form.dtype, "x");
     const std::string stored = casts ? convert(form.dtype, narrow(form.seen_as, "x")) : "x";
     text += define_number("SLOT", next_slot_) + define_number("IS_OUTPUT", is_output) +
+define_number("IN_LOCKSTEP", variant_.lockstep_run > 0 && form.role == Role::Data) +
             define("VALUES", "value_", k) + define_number("COUNT", count) +
             define_number("SIZE", size) +
             define_number("WORD", packed ? std::min(count * size, 16) : size) +
@@ -155,7 +156,7 @@ vulkan::Shader shader_for(const Variant& variant, const vulkan::Capabilities& ha
   std::string source =
       type_definitions(variant.compute, variant.refine_division != 0) +
       define(str("OP_", function.name)) + define_number("WORKGROUP", variant.workgroup) +
-      define_number("PACKET", variant.packet) + define_number("INNER_RANK", variant.inner_rank) +
+      define_number("LOCKSTEP", variant.lockstep_run > 0) + define_number("RUN", variant.lockstep_run) + define_number("PACKET", variant.packet) + define_number("INNER_RANK", variant.inner_rank) +
       define_number("RANK", variant.rank) +
       define_number("WALKED", operands.slots + operands.indices) +
       define_number("CONSTANT_WORDS", operands.constant_words);

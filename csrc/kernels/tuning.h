@@ -15,6 +15,8 @@ struct Tuning {
   int64_t packet_threshold;  // A loop with fewer elements takes them one by one.
   int64_t transposed_bytes;  // packet_bytes where an input runs across the output.
   int64_t spread;            // Elements for one invocation where wide accesses are impossible.
+  int64_t lockstep_threshold;  // From so many elements on, load as shaders/lib/loop.glsl describes.
+  int64_t lockstep_run;
   int64_t team;              // The most invocations that share one result of a reduction.
   int64_t team_run;          // The fewest packets for one of them.
   int64_t split_run;         // The fewest packets for one invocation that justify another pass.

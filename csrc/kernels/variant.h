@@ -56,7 +56,8 @@ struct Variant {
   uint8_t outputs;
   uint8_t operand_count;
   uint16_t argument_bytes;
-  uint16_t refine_division;
+  uint8_t refine_division;
+  uint8_t lockstep_run;
   std::array<OperandForm, kMaxOperands> operands;
 };
 static_assert(std::has_unique_object_representations_v<Variant>);

@@ -3,7 +3,8 @@
 //
 // Declare `struct Arguments` first, and read it as `args`. A slot is one operand, outputs first.
 // INPUT_WORD and OUTPUT_WORD name the word of 1, 2, 4, 8 or 16 bytes at a signed byte offset from a
-// slot's origin. The word must be aligned to its size, and the slot a constant.
+// slot's origin. The word must be aligned to its size, and the slot a constant. Sums of
+// offsets are best taken in the type OFFSET, where constant terms fold into the instruction.
 
 #define WORD_1 uint8_t
 #define WORD_2 uint16_t
@@ -26,6 +27,7 @@ layout(push_constant) uniform Push {
   layout(buffer_reference, buffer_reference_align = size) buffer PASTE(Word, size) {        \
     PASTE(WORD_, size) word;                                                                \
   };
+#define OFFSET int64_t
 #define OUTPUT_WORD(size, slot, offset) \
   PASTE(Word, size)(push.origin[slot] + uint64_t(int64_t(offset))).word
 #define INPUT_WORD(size, slot, offset) OUTPUT_WORD(size, slot, offset)
@@ -49,6 +51,7 @@ layout(buffer_reference, buffer_reference_align = 16) readonly buffer Spill { Ar
 #else
 #define DECLARE_WORD(size) DECLARE_OUTPUTS(size)
 #endif
+#define OFFSET int
 #define WORD_INDEX(size, slot, offset) ((uint(push.origin[slot]) + uint(offset)) / size)
 #define OUTPUT_WORD(size, slot, offset) \
   PASTE(outputs, size)[slot].words[WORD_INDEX(size, slot, offset)]
@@ -93,9 +96,8 @@ u64vec2 PACK_16(uvec4 raw) { return u64vec2(packUint2x32(raw.xy), packUint2x32(r
 #define STORE_RAW(size, slot, offset, raw) OUTPUT_WORD(size, slot, offset) = PASTE(PACK_, size)(raw)
 
 // A launch with more groups than one grid row holds is folded into several rows.
-#define INVOCATION                                                                  \
-  ((gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x) * gl_WorkGroupSize.x + \
-   gl_LocalInvocationID.x)
+#define GROUP (gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)
+#define INVOCATION (GROUP * gl_WorkGroupSize.x + gl_LocalInvocationID.x)
 
 #if REPORTS_FAULTS
 // csrc/kernels/faults.h gives each code its exception.

@@ -41,6 +41,14 @@ struct Arguments {
 #define STRIDED 2
 #define BROADCAST 3
 
+// Lavapipe's gathers are four times as slow as its loads from an address that the whole workgroup
+// shares. In lockstep, the workgroup is one subgroup and knows where each member's data lies. It
+// loads all of it, and each member keeps its own. Such a load happens even for a member that is
+// inactive, so every entry must be valid.
+#if LOCKSTEP
+int member_offsets[WORKGROUP][WALKED];
+#endif
+
 #include "operands.glsl"
 
 // Exact for a numerator below 2^31.

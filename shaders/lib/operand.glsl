@@ -1,5 +1,6 @@
 // Moves one operand's packets between memory and its array. Included once for each operand, with:
 //   SLOT, IS_OUTPUT   which operand
+//   IN_LOCKSTEP       whether to load from member_offsets instead
 //   VALUES, COUNT     its array, and the elements in one packet
 //   SIZE, WORD        the bytes of an element, and of one memory access
 //   ACCESS            how the elements of a packet lie in memory
@@ -18,16 +19,38 @@
 #define WORD_OFFSET(w) (w * WORD)
 #endif
 
+#if !IS_OUTPUT
+#define READ PASTE(MOVE, _word)
+uvec4 READ(int offset, int further) {
+#if IN_LOCKSTEP
+#if WORD <= 4
+#define Held uint
+#else
+#define Held PASTE(WORD_, WORD)
+#endif
+  Held own = Held(0);
+  [[unroll]] for (int member = 0; member < WORKGROUP; ++member) {
+    Held word = Held(INPUT_WORD(WORD, SLOT, OFFSET(member_offsets[member][SLOT]) + further));
+    own = member == 0 || member == gl_LocalInvocationID.x ? word : own;
+  }
+#undef Held
+  return PASTE(RAW_, WORD)(own);
+#else
+  return LOAD_RAW(WORD, SLOT, OFFSET(offset) + further);
+#endif
+}
+#endif
+
 void MOVE(int offset) {
 #if ACCESS == BROADCAST
-  VALUES[0] = CODEC(LOAD_RAW(WORD, SLOT, offset));
+  VALUES[0] = CODEC(READ(offset, 0));
   [[unroll]] for (int i = 1; i < COUNT; ++i) VALUES[i] = VALUES[0];
 #else
   [[unroll]] for (int w = 0; w < COUNT / PER_WORD; ++w) {
 #if IS_OUTPUT
     uvec4 word = uvec4(0);
 #else
-    uvec4 word = LOAD_RAW(WORD, SLOT, offset + WORD_OFFSET(w));
+    uvec4 word = READ(offset, WORD_OFFSET(w));
 #endif
     [[unroll]] for (int j = 0; j < PER_WORD; ++j) {
 #if IS_OUTPUT
@@ -51,7 +74,7 @@ void MOVE(int offset) {
 #endif
     }
 #if IS_OUTPUT
-    STORE_RAW(WORD, SLOT, offset + WORD_OFFSET(w), word);
+    STORE_RAW(WORD, SLOT, OFFSET(offset) + WORD_OFFSET(w), word);
 #endif
   }
 #endif
@@ -60,7 +83,9 @@ void MOVE(int offset) {
 #undef PER_WORD
 #undef ELEMENT
 #undef WORD_OFFSET
+#undef READ
 #undef SLOT
+#undef IN_LOCKSTEP
 #undef IS_OUTPUT
 #undef VALUES
 #undef COUNT
