@@ -58,8 +58,8 @@ void main() {
   int member_starts[WORKGROUP][WALKED];
   uint member_positions[WORKGROUP];
   [[unroll]] for (int m = 0; m < WORKGROUP; ++m) {
-    locate(min(GROUP * WORKGROUP + m, args.items - 1), member_starts[m]);
-    member_positions[m] = first_position(member_starts[m]);
+    locate(min((GROUP * WORKGROUP + m) >> args.team_shift, args.items - 1), member_starts[m]);
+    member_positions[m] = first_position(member_starts[m]) + (m & ((1u << args.team_shift) - 1));
   }
   uint gone = 0;
 #endif

@@ -165,7 +165,7 @@ class Pass {
     kernel.options[2] = {"TEAMED", slab.team > 1 ? 1 : 0};
     const auto launch_with = [&](const Loop& part) {
       kernel.options[3] = {"PACKET_IS_INNER", packet_is_inner() || part.packet == 1 ? 1 : 0};
-      kernel.lockstep_run = slab.team == 1 && part.numel() / slab.splits >= tuning_.lockstep_threshold ? 1 : 0;
+      kernel.lockstep_run = slab.team <= part.device->capabilities().subgroup_size && part.numel() / slab.splits >= tuning_.lockstep_threshold ? 1 : 0;
       launch(kernel, part);
     };
     if (!packet_is_inner() && fits_packets(loop)) launch_with(take_packets(loop, packet_dim_));

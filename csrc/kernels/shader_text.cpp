@@ -58,14 +58,15 @@ class OperandWriter {
     const bool is_output = k < variant_.outputs;
     const auto size = static_cast<int>(c10::elementSize(form.dtype));
     const bool packed = form.access == Access::Packed || form.access == Access::Reversed;
+    const bool in_lockstep = !is_output && variant_.lockstep_run > 0 && form.role == Role::Data;
     const bool casts = form.dtype != form.seen_as;
     const std::string loaded = decode(form.dtype, "x");
     const std::string stored = casts ? convert(form.dtype, narrow(form.seen_as, "x")) : "x";
     text += define_number("SLOT", next_slot_) + define_number("IS_OUTPUT", is_output) +
-define_number("IN_LOCKSTEP", variant_.lockstep_run > 0 && form.role == Role::Data) +
+define_number("IN_LOCKSTEP", in_lockstep) +
             define("VALUES", "value_", k) + define_number("COUNT", count) +
             define_number("SIZE", size) +
-            define_number("WORD", packed ? std::min(count * size, 16) : size) +
+            define_number("WORD", packed ? std::clamp(in_lockstep ? 8 : 16, size, count * size) : size) +
             define_number("ACCESS", static_cast<int>(form.access)) +
             define("CODEC(x)", is_output ? encode(form.dtype, stored)
                                : casts   ? narrow(form.seen_as, loaded)

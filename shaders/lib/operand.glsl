@@ -21,7 +21,8 @@
 
 #if !IS_OUTPUT
 #define READ PASTE(MOVE, _word)
-uvec4 READ(int offset, int further) {
+uvec4 READ(int offset, int w) {
+  int further = ACCESS == BROADCAST ? 0 : WORD_OFFSET(w);
 #if IN_LOCKSTEP
 #if WORD <= 4
 #define Held uint
@@ -29,9 +30,11 @@ uvec4 READ(int offset, int further) {
 #define Held PASTE(WORD_, WORD)
 #endif
   Held own = Held(0);
-  [[unroll]] for (int member = 0; member < WORKGROUP; ++member) {
+  [[unroll]] for (int turn = 0; turn < WORKGROUP; ++turn) {
+    // Only the first load is unmasked, and only such loads train the processor's prefetcher.
+    int member = (turn + w * WORKGROUP / min(COUNT / PER_WORD, WORKGROUP)) % WORKGROUP;
     Held word = Held(INPUT_WORD(WORD, SLOT, OFFSET(member_offsets[member][SLOT]) + further));
-    own = member == 0 || member == gl_LocalInvocationID.x ? word : own;
+    own = turn == 0 || member == gl_LocalInvocationID.x ? word : own;
   }
 #undef Held
   return PASTE(RAW_, WORD)(own);
@@ -50,7 +53,7 @@ void MOVE(int offset) {
 #if IS_OUTPUT
     uvec4 word = uvec4(0);
 #else
-    uvec4 word = READ(offset, WORD_OFFSET(w));
+    uvec4 word = READ(offset, w);
 #endif
     [[unroll]] for (int j = 0; j < PER_WORD; ++j) {
 #if IS_OUTPUT
