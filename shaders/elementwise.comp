@@ -2,7 +2,13 @@
 #include "lib/loop.glsl"
 #include "function.glsl"
 
-void apply(uint item) {
+void work(uint first_item) {
+#if LOCKSTEP
+  [[unroll]] for (int member = 0; member < WORKGROUP; ++member) {
+    locate(min(first_item + member, args.items - 1), member_offsets[member]);
+  }
+#endif
+  uint item = first_item + gl_LocalInvocationID.x;
   if (item >= args.items) return;
   int offsets[WALKED];
   locate(item, offsets);
@@ -11,17 +17,4 @@ void apply(uint item) {
   STORE_OUTPUTS(offsets);
 }
 
-void main() {
-#if LOCKSTEP
-  // So small a workgroup must take many items to be worth starting.
-  uint end = min((GROUP + 1) * WORKGROUP * RUN, args.items);
-  [[dont_unroll]] for (uint first = GROUP * WORKGROUP * RUN; first < end; first += WORKGROUP) {
-    [[unroll]] for (int member = 0; member < WORKGROUP; ++member) {
-      locate(min(first + member, args.items - 1), member_offsets[member]);
-    }
-    apply(first + gl_LocalInvocationID.x);
-  }
-#else
-  apply(INVOCATION);
-#endif
-}
+void main() { FOR_EACH_TURN(first, args.items) work(first); }

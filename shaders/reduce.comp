@@ -11,10 +11,8 @@
 // A packet lies either along the inner dimensions, or across as many results.
 #if PACKET_IS_INNER
 #define RESULTS 1
-#define LANES (PACKET < 4 ? PACKET : 4)  // Independent chains hide the latency of merge().
 #else
 #define RESULTS PACKET
-#define LANES PACKET
 #endif
 
 #if TEAMED
@@ -34,6 +32,9 @@ void merge_team(inout Accumulator own, uint member) {
       own = merge(own, other);
     }
   }
+#if LOCKSTEP
+  barrier();  // The next turn writes the same parts.
+#endif
 }
 #endif
 
@@ -42,29 +43,38 @@ uint first_position(int offsets[WALKED]) {
   return uint(OWN_INPUTS(0));
 }
 
-void main() {
-  uint item = INVOCATION >> args.team_shift;
-  uint member = INVOCATION & ((1u << args.team_shift) - 1);
-  bool has_work = item < args.items;
-#if !TEAMED
-  if (!has_work) return;
-#endif
-  int offsets[WALKED];
-  locate(item, offsets);
+void absorb_packet(inout Accumulator totals[RESULTS]) {
+  Accumulator states[PACKET];
+  [[unroll]] for (int i = 0; i < PACKET; ++i) states[i] = TAKE(i);
+  // A tree keeps both the chain of dependent steps and the rounding error short.
+  [[unroll]] for (int i = PACKET - 1; i >= RESULTS; --i) {
+    int partner = i - (1 << findMSB(i));
+    states[partner] = merge(states[partner], states[i]);
+  }
+  [[unroll]] for (int i = 0; i < RESULTS; ++i) totals[i] = merge(totals[i], states[i]);
+}
 
-  Accumulator lanes[LANES];
-  [[unroll]] for (int i = 0; i < LANES; ++i) lanes[i] = identity();
+void work(uint first_invocation) {
+  uint team_mask = (1u << args.team_shift) - 1;
+  uint item = (first_invocation + gl_LocalInvocationID.x) >> args.team_shift;
+  uint member = gl_LocalInvocationID.x & team_mask;
+  bool has_work = item < args.items;
 #if LOCKSTEP
   int member_starts[WORKGROUP][WALKED];
   uint member_positions[WORKGROUP];
   [[unroll]] for (int m = 0; m < WORKGROUP; ++m) {
-    locate(min((GROUP * WORKGROUP + m) >> args.team_shift, args.items - 1), member_starts[m]);
-    member_positions[m] = first_position(member_starts[m]) + (m & ((1u << args.team_shift) - 1));
+    locate(min((first_invocation + m) >> args.team_shift, args.items - 1), member_starts[m]);
+    member_positions[m] = first_position(member_starts[m]) + (m & team_mask);
   }
   uint gone = 0;
 #endif
+  int offsets[WALKED];
+  locate(item, offsets);
   uint first = first_position(offsets);
   uint end = has_work ? min(first + args.span, args.packets) : 0;
+
+  Accumulator totals[RESULTS];
+  [[unroll]] for (int i = 0; i < RESULTS; ++i) totals[i] = identity();
   for (uint position = first + member; position < end; position += args.step) {
 #if LOCKSTEP
     [[unroll]] for (int m = 0; m < WORKGROUP; ++m) {
@@ -76,15 +86,15 @@ void main() {
     int inner[WALKED] = offsets;
     WALK(0, INNER_RANK, position, inner)
     LOAD_DATA(inner);
-    [[unroll]] for (int i = 0; i < PACKET; ++i) lanes[i % LANES] = merge(lanes[i % LANES], TAKE(i));
+    absorb_packet(totals);
   }
-  [[unroll]] for (int i = RESULTS; i < LANES; ++i) lanes[0] = merge(lanes[0], lanes[i]);
 #if TEAMED
-  merge_team(lanes[0], member);
-  if (!has_work || member != 0) return;
+  merge_team(totals[0], member);
 #endif
-
+  if (!has_work || member != 0) return;
   LOAD_SIDE(offsets);
-  [[unroll]] for (int i = 0; i < RESULTS; ++i) GIVE(i, lanes[i]);
+  [[unroll]] for (int i = 0; i < RESULTS; ++i) GIVE(i, totals[i]);
   STORE_OUTPUTS(offsets);
 }
+
+void main() { FOR_EACH_TURN(first, args.items << args.team_shift) work(first); }

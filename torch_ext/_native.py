@@ -25,7 +25,7 @@ def _load() -> ModuleType:
         state = f"was built for PyTorch {' and '.join(built)}" if built else "has not been built"
         raise ImportError(
             f"torch_ext {state}, and this is PyTorch {running}. In its source folder, run:\n"
-            f"    {sys.executable} -m pip install --no-build-isolation --no-deps --force-reinstall ."
+            f"    {sys.executable} -m pip install --no-build-isolation ."
         )
     return importlib.import_module(f"{__package__}.{built[running]}")
 

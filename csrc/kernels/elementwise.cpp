@@ -54,7 +54,8 @@ void launch_in_packets(const Kernel& kernel, const Loop& loop, const Tuning& tun
     rest = body.take_packets(0, packet_for(loop.sizes[0], tuning.spread), /*spread=*/true);
   }
   Kernel for_body = kernel;
-  if (body.numel() >= tuning.lockstep_threshold) for_body.lockstep_run = static_cast<int>(tuning.lockstep_run);
+  if (body.numel() >= tuning.lockstep_threshold)
+    for_body.lockstep_turns = static_cast<int>(tuning.lockstep_run);
   launch(for_body, body);
   launch(kernel, rest);
 }

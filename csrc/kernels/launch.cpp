@@ -70,7 +70,9 @@ uint64_t traffic_of(const Loop& loop, const Operand& operand) {
 void dispatch(const Kernel& kernel, const Loop& loop) {
   const Tuning& tuning = tuning_of(*loop.device);
   const auto& has = loop.device->capabilities();
-  const int64_t workgroup = kernel.lockstep_run > 0 ? has.subgroup_size : std::min<int64_t>(tuning.workgroup, has.max_workgroup);
+  const int64_t workgroup = kernel.lockstep_turns > 0
+                                ? has.subgroup_size
+                                : std::min<int64_t>(tuning.workgroup, has.max_workgroup);
   Variant variant{.engine = kernel.engine,
                   .function = kernel.function,
                   .options = kernel.options,
@@ -82,7 +84,8 @@ void dispatch(const Kernel& kernel, const Loop& loop) {
                   .packet = static_cast<uint8_t>(loop.packet),
                   .output_packet = static_cast<uint8_t>(kernel.outputs_packed ? loop.packet : 1),
                   .outputs = static_cast<uint8_t>(loop.outputs),
-                  .refine_division = static_cast<uint8_t>(tuning.refine_division), .lockstep_run = static_cast<uint8_t>(kernel.lockstep_run)};
+                  .refine_division = static_cast<uint8_t>(tuning.refine_division),
+                  .lockstep = static_cast<uint8_t>(kernel.lockstep_turns > 0)};
   Walked walked;
   c10::SmallVector<vulkan::Slot, kMaxOperands> slots;
   uint64_t bytes = 0;
@@ -106,6 +109,7 @@ void dispatch(const Kernel& kernel, const Loop& loop) {
 
   const int64_t items = loop.count(loop.inner, loop.rank());
   Words words{static_cast<uint32_t>(items)};
+  if (kernel.lockstep_turns > 0) words.push_back(kernel.lockstep_turns);
   words.append(kernel.arguments.begin(), kernel.arguments.end());
   if (loop.packet > 1) {
     for (const Operand* operand : walked) words.push_back(operand->packet_stride);
@@ -115,8 +119,8 @@ void dispatch(const Kernel& kernel, const Loop& loop) {
   append_constants(loop, words);
   variant.argument_bytes = words.size_in_bytes();
 
-  const auto groups =
-      static_cast<uint32_t>(((items << kernel.team_shift) - 1) / (workgroup * std::max(kernel.lockstep_run, 1)) + 1);
+  const auto groups = static_cast<uint32_t>(
+      ((items << kernel.team_shift) - 1) / (workgroup * std::max(kernel.lockstep_turns, 1)) + 1);
   loop.device->stream().launch({pipeline_for(variant),
                                 {slots.data(), slots.size()},
                                 {words.data(), words.size()},

@@ -16,7 +16,7 @@ struct Kernel {
   std::span<const uint32_t> arguments;  // The engine's ENGINE_ARGUMENTS.
   int team_shift = 0;                   // An item takes 2^team_shift invocations.
   bool outputs_packed = true;           // False where a packet collapses into one output element.
-  int lockstep_run = 0;  // Items for one invocation in lockstep (see shaders/lib/loop.glsl), or 0.
+  int lockstep_turns = 0;  // Nonzero runs the workgroups in lockstep: see shaders/lib/loop.glsl.
   ScalarType part = at::kInt;
   int parts = 0;
 };

@@ -165,7 +165,10 @@ class Pass {
     kernel.options[2] = {"TEAMED", slab.team > 1 ? 1 : 0};
     const auto launch_with = [&](const Loop& part) {
       kernel.options[3] = {"PACKET_IS_INNER", packet_is_inner() || part.packet == 1 ? 1 : 0};
-      kernel.lockstep_run = slab.team <= part.device->capabilities().subgroup_size && part.numel() / slab.splits >= tuning_.lockstep_threshold ? 1 : 0;
+      const bool lockstep = slab.team <= part.device->capabilities().subgroup_size &&
+                            part.numel() / slab.splits >= tuning_.lockstep_threshold;
+      kernel.lockstep_turns =
+          lockstep ? static_cast<int>(ceil_div(tuning_.lockstep_run, span / slab.team)) : 0;
       launch(kernel, part);
     };
     if (!packet_is_inner() && fits_packets(loop)) launch_with(take_packets(loop, packet_dim_));

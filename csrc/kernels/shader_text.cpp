@@ -58,15 +58,15 @@ class OperandWriter {
     const bool is_output = k < variant_.outputs;
     const auto size = static_cast<int>(c10::elementSize(form.dtype));
     const bool packed = form.access == Access::Packed || form.access == Access::Reversed;
-    const bool in_lockstep = !is_output && variant_.lockstep_run > 0 && form.role == Role::Data;
+    const bool in_lockstep = !is_output && variant_.lockstep != 0 && form.role == Role::Data;
     const bool casts = form.dtype != form.seen_as;
     const std::string loaded = decode(form.dtype, "x");
     const std::string stored = casts ? convert(form.dtype, narrow(form.seen_as, "x")) : "x";
     text += define_number("SLOT", next_slot_) + define_number("IS_OUTPUT", is_output) +
-define_number("IN_LOCKSTEP", in_lockstep) +
-            define("VALUES", "value_", k) + define_number("COUNT", count) +
-            define_number("SIZE", size) +
-            define_number("WORD", packed ? std::clamp(in_lockstep ? 8 : 16, size, count * size) : size) +
+            define_number("IN_LOCKSTEP", in_lockstep) + define("VALUES", "value_", k) +
+            define_number("COUNT", count) + define_number("SIZE", size) +
+            define_number("WORD",
+                          packed ? std::clamp(in_lockstep ? 8 : 16, size, count * size) : size) +
             define_number("ACCESS", static_cast<int>(form.access)) +
             define("CODEC(x)", is_output ? encode(form.dtype, stored)
                                : casts   ? narrow(form.seen_as, loaded)
@@ -157,8 +157,8 @@ vulkan::Shader shader_for(const Variant& variant, const vulkan::Capabilities& ha
   std::string source =
       type_definitions(variant.compute, variant.refine_division != 0) +
       define(str("OP_", function.name)) + define_number("WORKGROUP", variant.workgroup) +
-      define_number("LOCKSTEP", variant.lockstep_run > 0) + define_number("RUN", variant.lockstep_run) + define_number("PACKET", variant.packet) + define_number("INNER_RANK", variant.inner_rank) +
-      define_number("RANK", variant.rank) +
+      define_number("LOCKSTEP", variant.lockstep) + define_number("PACKET", variant.packet) +
+      define_number("INNER_RANK", variant.inner_rank) + define_number("RANK", variant.rank) +
       define_number("WALKED", operands.slots + operands.indices) +
       define_number("CONSTANT_WORDS", operands.constant_words);
   if (variant.parts > 0) {

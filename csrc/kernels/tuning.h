@@ -11,17 +11,17 @@ namespace torch_ext::kernels {
 
 struct Tuning {
   int64_t workgroup;
-  int64_t packet_bytes;      // Of the widest operand, for one invocation.
-  int64_t packet_threshold;  // A loop with fewer elements takes them one by one.
-  int64_t transposed_bytes;  // packet_bytes where an input runs across the output.
-  int64_t spread;            // Elements for one invocation where wide accesses are impossible.
+  int64_t packet_bytes;        // Of the widest operand, for one invocation.
+  int64_t packet_threshold;    // A loop with fewer elements takes them one by one.
+  int64_t transposed_bytes;    // packet_bytes where an input runs across the output.
+  int64_t spread;              // Elements for one invocation where wide accesses are impossible.
   int64_t lockstep_threshold;  // From so many elements on, load as shaders/lib/loop.glsl describes.
-  int64_t lockstep_run;
-  int64_t team;              // The most invocations that share one result of a reduction.
-  int64_t team_run;          // The fewest packets for one of them.
-  int64_t split_run;         // The fewest packets for one invocation that justify another pass.
-  int64_t max_run;           // The most. It bounds rounding error and the length of loops.
-  int64_t invocations;       // Enough to fill the device.
+  int64_t lockstep_run;        // Packets for one invocation then.
+  int64_t team;                // The most invocations that share one result of a reduction.
+  int64_t team_run;            // The fewest packets for one of them.
+  int64_t split_run;           // The fewest packets for one invocation that justify another pass.
+  int64_t max_run;             // The most. It bounds rounding error and the length of loops.
+  int64_t invocations;         // Enough to fill the device.
   int64_t scan_run;
   int64_t refine_division;
 };

@@ -57,7 +57,7 @@ struct Variant {
   uint8_t operand_count;
   uint16_t argument_bytes;
   uint8_t refine_division;
-  uint8_t lockstep_run;
+  uint8_t lockstep;
   std::array<OperandForm, kMaxOperands> operands;
 };
 static_assert(std::has_unique_object_representations_v<Variant>);

@@ -20,6 +20,9 @@ struct Dimension {
 
 struct Arguments {
   uint items;
+#if LOCKSTEP
+  uint turns;
+#endif
 #ifdef ENGINE_ARGUMENTS
   ENGINE_ARGUMENTS
 #endif
@@ -47,6 +50,12 @@ struct Arguments {
 // inactive, so every entry must be valid.
 #if LOCKSTEP
 int member_offsets[WORKGROUP][WALKED];
+// So small a workgroup must take several turns to be worth starting.
+#define FOR_EACH_TURN(first, invocations)                                \
+  uint end = min((GROUP + 1) * WORKGROUP * args.turns, invocations);     \
+  [[dont_unroll]] for (uint first = GROUP * WORKGROUP * args.turns; first < end; first += WORKGROUP)
+#else
+#define FOR_EACH_TURN(first, invocations) uint first = GROUP * WORKGROUP;
 #endif
 
 #include "operands.glsl"
