@@ -1,8 +1,7 @@
 // What goes wrong in or around a shader, as exceptions.
 #pragma once
 
-#include <c10/util/Exception.h>
-
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 
@@ -14,10 +13,8 @@ struct NeedsFloat64 : std::runtime_error {
 };
 
 // The codes of report_fault() in shaders/lib/addressing.glsl.
-enum Fault : uint8_t { kZeroDivision = 1 };
+enum Fault : uint8_t { kZeroDivision = 1, kIndexError, kIndexOutOfRange, kBadValue };
 
-inline void raise_fault(uint32_t code, const std::string& operator_name) {
-  TORCH_CHECK(code != kZeroDivision, "ZeroDivisionError in ", operator_name);
-}
+[[noreturn]] void raise_fault(uint32_t code, const std::string& operator_name);
 
 }  // namespace torch_ext::kernels

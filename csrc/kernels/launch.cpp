@@ -70,9 +70,11 @@ uint64_t traffic_of(const Loop& loop, const Operand& operand) {
 void dispatch(const Kernel& kernel, const Loop& loop) {
   const Tuning& tuning = tuning_of(*loop.device);
   const auto& has = loop.device->capabilities();
-  const int64_t workgroup = kernel.lockstep_turns > 0
-                                ? has.subgroup_size
-                                : std::min<int64_t>(tuning.workgroup, has.max_workgroup);
+  const int64_t workgroup =
+      kernel.lockstep_turns > 0
+          ? has.subgroup_size
+          : std::min<int64_t>(kernel.workgroup > 0 ? kernel.workgroup : tuning.workgroup,
+                              has.max_workgroup);
   Variant variant{.engine = kernel.engine,
                   .function = kernel.function,
                   .options = kernel.options,

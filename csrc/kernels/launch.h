@@ -17,6 +17,7 @@ struct Kernel {
   int team_shift = 0;                   // An item takes 2^team_shift invocations.
   bool outputs_packed = true;           // False where a packet collapses into one output element.
   int lockstep_turns = 0;  // Nonzero runs the workgroups in lockstep: see shaders/lib/loop.glsl.
+  int workgroup = 0;       // Zero takes the tuning table's.
   ScalarType part = at::kInt;
   int parts = 0;
 };

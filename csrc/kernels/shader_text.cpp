@@ -178,8 +178,10 @@ vulkan::Shader shader_for(const Variant& variant, const vulkan::Capabilities& ha
       .outputs = variant.outputs,
       .inputs = static_cast<uint32_t>(operands.slots - variant.outputs),
       .argument_bytes = variant.argument_bytes};
-  if ((function.traits & Function::kIntegerFaults) != 0 &&
-      c10::isIntegralType(variant.compute, true)) {
+  const uint64_t faults =
+      Function::kFaults |
+      (c10::isIntegralType(variant.compute, true) ? Function::kIntegerFaults : Function::kFaults);
+  if ((function.traits & faults) != 0) {
     shader.on_fault = [name = function.name](uint32_t code) { raise_fault(code, name); };
   }
   return shader;

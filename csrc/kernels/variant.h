@@ -15,6 +15,7 @@ struct Function {
   enum Traits : uint64_t {
     kMovesOnly = 1,      // Needs no float64 support, whatever the dtype.
     kIntegerFaults = 2,  // Calls report_fault() when it computes in integers.
+    kFaults = 4,         // Calls it in any dtype.
   };
 
   const char* file;

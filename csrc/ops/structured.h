@@ -21,13 +21,15 @@ std::string in_place_name(std::string name);
 
 template <class Meta>
 struct Structured final : Meta {
-  explicit Structured(Form form, at::Tensor given = {}) : form(form), output(std::move(given)) {}
+  Structured(Form form, at::Tensor first, at::Tensor second)
+      : form(form), output(std::move(first)), second_output(std::move(second)) {}
 
   void set_output_raw_strided(int64_t index, at::IntArrayRef sizes, at::IntArrayRef strides,
                               at::TensorOptions options
                                   TORCH_EXT_IF_NAMED(, at::DimnameList names)) override {
-    prepare_output(form, output, sizes, strides, options);
-    TORCH_EXT_IF_NAMED(if (!names.empty()) at::namedinference::propagate_names(output, names);)
+    at::Tensor& chosen = index == 0 ? output : second_output;
+    prepare_output(form, chosen, sizes, strides, options);
+    TORCH_EXT_IF_NAMED(if (!names.empty()) at::namedinference::propagate_names(chosen, names);)
     if constexpr (std::is_base_of_v<at::TensorIteratorBase, Meta>) {
       Meta::set_output_raw_strided(index, sizes, strides, options TORCH_EXT_IF_NAMED(, names));
     }
@@ -40,10 +42,13 @@ struct Structured final : Meta {
     set_output_raw_strided(index, sizes, strides, options TORCH_EXT_IF_NAMED(, names));
   }
 
-  const at::Tensor& maybe_get_output(int64_t /*index*/) override { return output; }
+  const at::Tensor& maybe_get_output(int64_t index) override {
+    return index == 0 ? output : second_output;
+  }
 
   Form form;
   at::Tensor output;
+  at::Tensor second_output;
 };
 
 template <class Meta, class Method = decltype(&Meta::meta)>
@@ -51,27 +56,40 @@ struct StructuredForms;
 
 template <class Meta, class Precomputed, class First, class... Rest>
 struct StructuredForms<Meta, Precomputed (Meta::*)(First, Rest...)> {
-  template <class Run>
+  template <int kOutputs, class Run>
   static void add(torch::Library& library, const std::string& name, const char* out_name, Run run) {
-    const auto call = [run](Form form, at::Tensor given, First first, Rest... rest) {
-      Structured<Meta> op(form, std::move(given));
+    const auto call = [run](Form form, at::Tensor out, at::Tensor second_out, First first,
+                            Rest... rest) {
+      Structured<Meta> op(form, std::move(out), std::move(second_out));
       op.meta(first, rest...);
       run(op, first, rest...);
-      return std::move(op.output);
+      if constexpr (kOutputs == 1) {
+        return std::move(op.output);
+      } else {
+        return std::tuple(std::move(op.output), std::move(op.second_output));
+      }
     };
     add_kernel(library, name, [call](First first, Rest... rest) {
-      return call(Form::Functional, {}, first, rest...);
+      return call(Form::Functional, {}, {}, first, rest...);
     });
-    add_kernel(library, out_name,
-               [call](First first, Rest... rest, at::Tensor& out) -> at::Tensor& {
-                 call(Form::Out, out, first, rest...);
-                 return out;
-               });
-    if constexpr (std::is_base_of_v<at::TensorIteratorBase, Meta>) {
+    if constexpr (kOutputs == 1) {
+      add_kernel(library, out_name,
+                 [call](First first, Rest... rest, at::Tensor& out) -> at::Tensor& {
+                   call(Form::Out, out, {}, first, rest...);
+                   return out;
+                 });
+    } else {
+      add_kernel(library, out_name,
+                 [call](First first, Rest... rest, at::Tensor& out, at::Tensor& second_out) {
+                   call(Form::Out, out, second_out, first, rest...);
+                   return std::tie(out, second_out);
+                 });
+    }
+    if constexpr (kOutputs == 1 && std::is_same_v<First, const at::Tensor&>) {
       if (!find_operator(in_place_name(name))) return;
       add_kernel(library, in_place_name(name),
                  [call](at::Tensor& self, Rest... rest) -> at::Tensor& {
-                   call(Form::InPlace, self, self, rest...);
+                   call(Form::InPlace, self, {}, self, rest...);
                    return self;
                  });
     }
@@ -79,9 +97,9 @@ struct StructuredForms<Meta, Precomputed (Meta::*)(First, Rest...)> {
 };
 
 // `run` takes the Structured<Meta> after its meta function has run, then the operator's arguments.
-template <class Meta, class Run>
+template <class Meta, int kOutputs = 1, class Run>
 void structured(torch::Library& library, const char* name, const char* out_name, Run run) {
-  StructuredForms<Meta>::add(library, name, out_name, std::move(run));
+  StructuredForms<Meta>::template add<kOutputs>(library, name, out_name, std::move(run));
 }
 
 }  // namespace torch_ext::ops

@@ -102,6 +102,9 @@ u64vec2 PACK_16(uvec4 raw) { return u64vec2(packUint2x32(raw.xy), packUint2x32(r
 #if REPORTS_FAULTS
 // csrc/kernels/faults.h gives each code its exception.
 const uint ZERO_DIVISION = 1;
+const uint INDEX_ERROR = 2;         // Where the CPU raises IndexError,
+const uint INDEX_OUT_OF_RANGE = 3;  // and where it raises RuntimeError.
+const uint BAD_VALUE = 4;
 
 // The host raises at its next wait. The shader goes on, and must skip the bad access itself.
 void report_fault(uint code) { STATUS_WORD = code; }
