@@ -33,6 +33,7 @@ void absolute(at::TensorIteratorBase& iter) {
 }
 
 void logical_and(at::TensorIterator& iter) {
+  check_dtype("logical_and", iter.common_dtype(), kNumbers | kBools);
   kernels::Loop loop = pointwise_loop(iter);
   for (kernels::Operand& operand : loop.operands) operand.see_as(at::kBool);
   kernels::elementwise({"bitwise", "bitwise_and"}, at::kBool, std::move(loop));

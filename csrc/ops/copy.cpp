@@ -10,6 +10,7 @@
 #include <ATen/native/Resize.h>
 
 #include "csrc/kernels/elementwise.h"
+#include "csrc/ops/dtypes.h"
 #include "csrc/ops/memory.h"
 #include "csrc/ops/structured.h"
 #include "csrc/runtime/device.h"
@@ -137,7 +138,13 @@ at::Scalar item(const at::Tensor& self) {
 
 void fill(at::TensorIterator& iter, const at::Scalar& value) {
   kernels::Loop loop = kernels::loop_of(iter);
-  loop.operands.push_back(kernels::constant(value, iter.dtype()));
+  // The CPU lets a single narrow float overflow to infinity, which `where` with a scalar relies on.
+  if (iter.numel() == 1 && is_among(iter.dtype(), kHalves | kFloat8s)) {
+    const double wide = value.toDouble();
+    loop.operands.push_back(kernels::constant_at(&wide, at::kDouble, iter.dtype()));
+  } else {
+    loop.operands.push_back(kernels::constant(value, iter.dtype()));
+  }
   kernels::copy(std::move(loop));
 }
 

@@ -21,7 +21,7 @@ struct Reduction {
   enum Kind : uint8_t { Arithmetic, Mean, Extreme, Logical } kind = Arithmetic;
 };
 
-constexpr Reduction kSum{"sum", kNumbers | kBools | kComplex32, 0};
+constexpr Reduction kSum{"sum", kNumbers | kBools, 0};
 constexpr Reduction kMean{"mean", kInexact, NAN, Reduction::Mean};
 constexpr Reduction kProd{"prod", kNumbers | kBools, 1};
 constexpr Reduction kMax{"max", kReals | kBools, NAN, Reduction::Extreme};

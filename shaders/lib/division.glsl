@@ -1,5 +1,8 @@
 // Division, remainders and square roots with IEEE's results.
 
+// Below this, a residual loses its low terms to the subnormals.
+#define REFINABLE power_of_two(2 * MANTISSA + 4 - BIAS)
+
 real divide(real a, real b) {
 #if REFINE_DIVISION
   // GPUs multiply by a reciprocal, which is off by up to 2.5 ULP and vanishes for a huge divisor.
@@ -7,19 +10,33 @@ real divide(real a, real b) {
   precise real x = a * shrink, y = b * shrink;
   precise real quotient = x / y;
   precise real refined = quotient + residual(x, y, quotient) / y;
-  // Near the subnormals the residual loses its low terms.
-  bool refinable = both(is_finite(refined), absolute(x) > power_of_two(2 * MANTISSA + 4 - BIAS));
-  return both(refinable, !is_zero(quotient)) ? refined : quotient;
+  real smallest = min(absolute(x), min(absolute(y), absolute(quotient)));
+  return both(is_finite(refined), smallest > REFINABLE) ? refined : quotient;
 #else
   precise real quotient = a / b;
   return quotient;
 #endif
 }
 
+// Of a positive, normal number.
+real normal_root(real x) {
+#if REFINE_DIVISION
+  // GPUs invert a reciprocal square root, which can miss even the root of a square.
+  const int LIFT = MANTISSA + 3;
+  bool small = x < REFINABLE;
+  precise real lifted = x * (small ? power_of_two(2 * LIFT) : 1);
+  real root = sqrt(lifted);
+  precise real refined = root + residual(lifted, root, root) / (2 * root);
+  return (is_finite(refined) ? refined : root) * (small ? power_of_two(-LIFT) : 1);
+#else
+  return sqrt(x);
+#endif
+}
+
 real square_root(real x) {
   // Scaling by an even power lifts a subnormal into the normal range.
   real lifted = real(SignedBits(magnitude_of(x))) * BY_PRECISION(2, 1);
-  real root = sqrt(is_tiny(x) ? lifted : x);
+  real root = normal_root(is_tiny(x) ? lifted : x);
   root *= is_tiny(x) ? power_of_two(-(BIAS + MANTISSA) / 2) : real(1);
   if (!is_finite(x)) root = x;
   return is_zero(x) ? x : sign_bit(x) ? NAN : root;

@@ -13,7 +13,7 @@ real multiply(real a, real b) { return a * b; }
 #if IS_COMPLEX
 #include "lib/trigonometry.glsl"
 #include "lib/complex.glsl"
-#define ONE T(1, 0)
+#define ONE T(1, hidden_zero())
 #else
 #define ONE T(1)
 #endif

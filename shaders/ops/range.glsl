@@ -8,7 +8,9 @@
 // start + step * count for a float32 result, which the CPU computes in float64.
 Pair advance(Pair start, Pair step, Index count) {
   Index low = count & 0xfff;  // Both parts convert exactly, for any count below 2^36.
-  return pair_sum(start, pair_product(step, exact_ordered_sum(real(count - low), real(low))));
+  Pair sum = pair_sum(start, pair_product(step, exact_ordered_sum(real(count - low), real(low))));
+  // An infinity turns a pair into NaN.
+  return is_nan(sum.x) ? Pair(start.x + step.x * real(count), 0) : sum;
 }
 #endif
 

@@ -13,8 +13,10 @@ agrees = exact.using(raises=None)
 HAS_NAMES = hasattr(torch.Tensor, "names")
 
 
-def capabilities():
-    return getattr(torch, torch_ext.DEVICE_NAME).get_device_properties().capabilities
+def through_float64(check):
+    """For a call that computes in float64 although no argument or result shows it."""
+    properties = getattr(torch, torch_ext.DEVICE_NAME).get_device_properties()
+    return check.using(allow_fallback=not properties.capabilities["float64"])
 
 
 def each(name, values, core=()):

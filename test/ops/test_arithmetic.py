@@ -2,9 +2,10 @@ import itertools
 import math
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
-from ops.common import agrees, close, each, exact, fails, normal_patterns, within
+from ops.common import agrees, bit_patterns, close, each, exact, fails, normal_patterns, within
 
 from torch_ext.testing import OnCpu
 from torch_ext.testing.operands import (
@@ -36,6 +37,16 @@ def test_floats_are_correctly_rounded(fn, dtype, unpacked):
     check(fn, normal_patterns(dtype)[::251, None], normal_patterns(dtype, seed=1)[::257].clone())
 
 
+@each("dtype", [torch.float32, torch.float64])
+def test_division_and_roots_under_each_tuning(dtype, tuning):
+    check = within(0, dtype)
+    check(torch.div, *special_pairs(dtype, subnormals=False))
+    check(torch.div, normal_patterns(dtype), normal_patterns(dtype, seed=1))
+    values = torch.cat([special_values(dtype), bit_patterns(dtype)])
+    close.using(reference=np.sqrt, ulps=1)(torch.sqrt, values)
+    exact(torch.sqrt, torch.arange(4096, dtype=dtype) ** 2)
+
+
 @each("dtype", COMPLEXES, core=[torch.complex64])
 def test_complex(dtype):
     x, y = sample(999, dtype), sample(999, dtype, seed=1)
@@ -43,7 +54,7 @@ def test_complex(dtype):
         within(4, dtype)(fn, x, y)
     within(4, dtype)(torch.div, x * 1e30, y * 1e30)
     within(2, dtype).over(torch.abs, [(x,), (x * 1e30,), (x * 1e-30,), (special_values(dtype),)])
-    within(4, dtype)(torch.reciprocal, x)
+    within(4, dtype).over(torch.reciprocal, [(x,), (torch.zeros(1, dtype=dtype),)])
     within(4, dtype).over(torch.sgn, [(x,), (torch.zeros_like(x),)])
     exact(torch.mul, special_values(dtype)[:, None], special_values(dtype.to_real())[10:20])
     close(torch.add, x, y, alpha=2 - 1j)

@@ -108,4 +108,5 @@ def test_where_forms():
     exact(torch.where, mask[:0], x[:, :0], x[:, :0])
     fails.over(torch.where, [(x, x, x), (mask, x, sample(7))])
     fails(torch.where, mask, x, x, out=x.half())
+    exact(torch.where, mask, x.half(), -1e9)
     agrees(torch.where, mask, x.to(torch.int8), 1000)

@@ -5,7 +5,7 @@ import math
 
 import pytest
 import torch
-from ops.common import agrees, close, each, exact, fails
+from ops.common import agrees, close, each, exact, fails, through_float64
 
 from torch_ext import strict
 from torch_ext.testing import DEVICE, OnCpu
@@ -104,7 +104,7 @@ def test_fill_and_item(dtype):
     exact(lambda x: [element.item() for element in x], values)
     exact(lambda x: [x.clone().fill_(value) for value in values.tolist()], values)
     for value in (-1, 2.5, 1e10, 1e300, math.nan, 1j, True):
-        agrees(torch.Tensor.fill_, values, value)
+        agrees.over(torch.Tensor.fill_, [(values, value), (values[0], value)])
 
 
 def test_fill_any_layout():
@@ -124,9 +124,10 @@ def test_printing(dtype):
     def digits(x):
         return "".join(str(x).replace(f"device='{x.device}'", "").replace(",", "").split())
 
+    check = through_float64(exact)
     for x in (sample((), dtype), sample((2, 3), dtype), sample((40, 50), dtype)):
-        exact(digits, x)
-    exact(digits, special_values(dtype))
+        check(digits, x)
+    check(digits, special_values(dtype))
 
 
 def test_deep_copy_and_lists():

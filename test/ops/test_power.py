@@ -87,5 +87,7 @@ def test_complex(dtype):
         accurate(dtype, 4)(fn, special_values(dtype))
     accurate(dtype, 4)(torch.exp, sample(999, dtype.to_real(), -1e9, 1e9) * 1j)
     accurate(dtype, 32)(torch.pow, z[:999], sample(999, dtype, -2, 2, seed=1))
+    finite = special_values(dtype)[special_values(dtype).isfinite()]
+    accurate(dtype, 32)(torch.pow, finite[:, None], finite)
     for scalar in (2, 3, -1, 0.5, 1.5, 1j):
         accurate(dtype, 16)(torch.pow, z[:999], scalar)

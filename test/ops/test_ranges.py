@@ -2,7 +2,7 @@ import math
 
 import pytest
 import torch
-from ops.common import agrees, capabilities, close, each, exact, fails, within
+from ops.common import agrees, close, each, exact, fails, through_float64, within
 
 from torch_ext.testing import DEVICE, OnCpu
 from torch_ext.testing.operands import COMPLEXES, FLOATS, INTEGERS, REALS, sample
@@ -26,12 +26,9 @@ LOGSPACES = [
     (-1, 1, 3, math.inf),
     (-1, 1, 3, math.nan),
     (-400, 400, 5, 10),
+    (0, math.inf, 5, 10),
+    (-math.inf, 1, 5, 10),
 ]
-
-
-def steps_in_float64(check):
-    """Integer sequences step in float64, as on the CPU."""
-    return check.using(allow_fallback=not capabilities()["float64"])
 
 
 @each("dtype", FLOATS, core=[torch.float32])
@@ -52,7 +49,7 @@ def test_logspace_sweep(dtype, tuning):
 
 @each("dtype", INTEGERS)
 def test_integer_sequences(dtype):
-    check = steps_in_float64(exact)
+    check = through_float64(exact)
     for case in [
         (0, 2, 3, 10),
         (0, 6, 7, 2),
