@@ -3,6 +3,10 @@ TORCH ?= 2.12.1
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
 PYTHON := $(VENV)/bin/python
+LINTERS := .venv-lint
+CPP = $(wildcard csrc/*/*.cpp)
+HEADERS = $(wildcard csrc/*/*.h)
+
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export CMAKE_GENERATOR := Ninja
 export CMAKE_CXX_COMPILER_LAUNCHER := ccache
@@ -25,11 +29,29 @@ build: $(VENV)/.installed
 demo: build
 	$(PYTHON) -m torch_ext check
 
+# The tests also drive RenderDoc, and Debian's older Mesa.
 test: build
+	scripts/apt-install mesa-vulkan-drivers renderdoccmd python3-renderdoc
 	$(PYTHON) test/ways.py
 
 test-core: build
-	$(PYTHON) -m pytest -n auto -m core
+	LP_NUM_THREADS=0 OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q -n auto -m core
 
 bench: build
 	$(PYTHON) bench/run.py
+
+$(LINTERS)/.ready:
+	$(CONDA) create --yes --quiet --prefix $(abspath $(LINTERS)) --override-channels \
+		--channel conda-forge clang=22 clang-tools=22
+	touch $@
+
+lint: build $(LINTERS)/.ready
+	$(LINTERS)/bin/clang-format --dry-run --Werror $(CPP) $(HEADERS)
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy
+	PATH=$(LINTERS)/bin:$$PATH scripts/tidy build/$(patsubst .%,%,$(notdir $(VENV)))-$(TORCH) $(CPP)
+
+format: $(VENV)/.ready $(LINTERS)/.ready
+	$(LINTERS)/bin/clang-format -i $(CPP) $(HEADERS)
+	$(PYTHON) -m ruff format

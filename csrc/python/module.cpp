@@ -7,6 +7,7 @@
 #include "csrc/ops/fallback.h"
 #include "csrc/runtime/device.h"
 #include "csrc/runtime/generator.h"
+#include "csrc/runtime/shutdown.h"
 #include "csrc/vulkan/instance.h"
 #include "csrc/vulkan/stream.h"
 
@@ -50,7 +51,7 @@ PYBIND11_MODULE(MODULE_NAME, m) {
   m.def("describe_physical_devices", describe_all);
   m.def("synchronize", torch::wrap_pybind_function_no_gil(
                            +[](Index index) { device_at(index).stream().synchronize(); }));
-  m.def("drain", vulkan::Device::drain_all, WithoutGil());
+  m.def("drain", runtime::drain, WithoutGil());
   m.def("default_generator", [](Index index) { return runtime::default_generator(index); });
   m.def("fallback_counts", ops::fallback_counts);
   m.def("set_strict", ops::set_strict);
