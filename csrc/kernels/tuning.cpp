@@ -25,6 +25,8 @@ constexpr Tuning kSoftware{.workgroup = 256,
                            .max_run = 256,
                            .invocations = 512,
                            .scan_run = 64,
+                           .sort_run = 128,
+                           .merge_run = 128,
                            .refine_division = 0};
 
 // A GPU wants neighbouring invocations on neighbouring 16-byte words.
@@ -41,6 +43,8 @@ constexpr Tuning kGpu{.workgroup = 256,
                       .max_run = 1024,
                       .invocations = 262144,
                       .scan_run = 16,
+                      .sort_run = 64,
+                      .merge_run = 8,
                       .refine_division = 1};
 
 using Table = std::array<Tuning, 2>;
@@ -54,6 +58,8 @@ Table table_with(const std::vector<std::string>& settings) {
       {"spread", &Tuning::spread},
       {"lockstep_threshold", &Tuning::lockstep_threshold},
       {"lockstep_run", &Tuning::lockstep_run},
+      {"sort_run", &Tuning::sort_run},
+      {"merge_run", &Tuning::merge_run},
       {"team", &Tuning::team},
       {"team_run", &Tuning::team_run},
       {"split_run", &Tuning::split_run},

@@ -23,6 +23,8 @@ struct Tuning {
   int64_t max_run;             // The most. It bounds rounding error and the length of loops.
   int64_t invocations;         // Enough to fill the device.
   int64_t scan_run;
+  int64_t sort_run;   // Bytes of records that one invocation sorts in registers.
+  int64_t merge_run;  // Records that it merges where it has no team.
   int64_t refine_division;
 };
 
