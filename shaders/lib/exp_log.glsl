@@ -1,8 +1,9 @@
-// exp, log and pow with libm's special cases, from Taylor series on a reduced range.
+// exp, log, pow and their kin with libm's special cases, from Taylor series on a reduced range.
 
 // The high part has enough trailing zeros that its product with any exponent is exact.
 const real LN2_HIGH = real(BY_PRECISION(0.693145751953125lf, 0.69314718060195446lf));
 const real LN2_LOW = real(BY_PRECISION(1.4286068203094173e-6lf, -4.2009150726810846e-11lf));
+const real LN2 = real(0.6931471805599453lf);
 const real LOG2_E = real(1.4426950408889634lf);
 // Past this, exp is 0 or infinite.
 const real EXP_LIMIT = real(BY_PRECISION(110, 760));
@@ -20,14 +21,52 @@ const real LOG_SERIES[] = {real(2 / 5.lf),  real(2 / 7.lf),  real(2 / 9.lf),  re
 
 real limit_exponent(real x) { return absolute(x) > EXP_LIMIT ? copy_sign(EXP_LIMIT, x) : x; }
 
-real exponential(real x) {
+// expm1(high - low), within log(2) / 2 of zero. Adding the parts separately keeps the rounding of
+// their difference out of the largest term.
+real expm1_near_zero(real high, real low) {
+  precise real r = high - low;
+  HORNER(tail, EXP_SERIES, BY_PRECISION(5, 11), r);
+  precise real sum = high + (r * r * (real(0.5) + r * tail) - low);
+  return sum;
+}
+
+// Writes exp(x) as (1 + result) * 2^exponent.
+real split_exponential(real x, out int exponent) {
   real limited = limit_exponent(x);
   real n = roundEven(limited * LOG2_E);
-  precise real high = limited - n * LN2_HIGH, low = n * LN2_LOW, r = high - low;
-  HORNER(tail, EXP_SERIES, BY_PRECISION(5, 11), r);
-  // Adding the parts of r separately keeps its rounding out of the largest term.
-  precise real sum = 1 + (high + (r * r * (real(0.5) + r * tail) - low));
-  return scale(sum, int(n));
+  precise real high = limited - n * LN2_HIGH;
+  exponent = int(n);
+  return expm1_near_zero(high, n * LN2_LOW);
+}
+
+// exp(x) * 2^shift, which may be finite where exp(x) is not.
+real scaled_exponential(real x, int shift) {
+  int exponent;
+  precise real significand = 1 + split_exponential(x, exponent);
+  return scale(significand, exponent + shift);
+}
+
+real exponential(real x) { return scaled_exponential(x, 0); }
+
+real binary_exponential(real x) {
+  real limited = absolute(x) > 2 * EXP_LIMIT ? copy_sign(2 * EXP_LIMIT, x) : x;
+  real n = roundEven(limited);
+  precise real r = limited - n;
+  precise real significand = 1 + expm1_near_zero(r * LN2, 0);
+  return scale(significand, int(n));
+}
+
+// Below this, x^2 vanishes beside x.
+bool is_negligible(real x) { return absolute(x) < power_of_two(-MANTISSA - 2); }
+
+real expm1(real x) {
+  int exponent;
+  real fraction = split_exponential(x, exponent);
+  // Past this power of two, one of exp(x) and 1 vanishes beside the other.
+  int bounded = clamp(exponent, -MANTISSA - 4, MANTISSA + 4);
+  real unit = power_of_two(bounded);
+  precise real sum = unit * fraction + (unit - 1);
+  return is_negligible(x) ? x : scale(sum, max(exponent - bounded, 0));
 }
 
 // Close enough to correctly rounded that a result which is representable comes out exactly.
@@ -52,16 +91,46 @@ real around_one(real x, out real exponent) {
   return halve ? m * real(0.5) : m;
 }
 
+// Two terms whose sum is the logarithm of a finite, nonzero magnitude, plus a small `correction`.
 // log(m) = 2 atanh(s) = 2s + 2s^3/3 + 2s^5/5 + ..., where s = (m - 1) / (m + 1).
-real logarithm(real x) {
+real2 logarithm_terms(real x, real correction) {
   real exponent;
   precise real f = around_one(x, exponent) - 1;
   real s = f / (2 + f), z = s * s;
   HORNER(tail, LOG_SERIES, BY_PRECISION(3, 9), z);
   // 2s = f - sf, which leaves the rounding of s in a small term only.
-  real small = exponent * LN2_LOW - s * (f - z * (real(2 / 3.lf) + z * tail));
-  precise real result = exponent * LN2_HIGH + (f + small);
-  return is_zero(x) ? -INFINITY : sign_bit(x) ? NAN : is_finite(x) ? result : x;
+  real small = (exponent * LN2_LOW + correction) - s * (f - z * (real(2 / 3.lf) + z * tail));
+  precise real2 terms = real2(exponent * LN2_HIGH, f + small);
+  return terms;
+}
+
+real finish_logarithm(real x, real2 terms) {
+  precise real sum = terms.x + terms.y;
+  return is_zero(x) ? -INFINITY : sign_bit(x) ? NAN : is_finite(x) ? sum : x;
+}
+
+// Adding -0 changes nothing, so drivers may drop the addition.
+real logarithm(real x) { return finish_logarithm(x, logarithm_terms(x, from_bits(SIGN_BIT))); }
+
+real log1p(real x) {
+  Pair sum = exact_sum(1, x);
+  return is_negligible(x) ? x : finish_logarithm(sum.x, logarithm_terms(sum.x, sum.y / sum.x));
+}
+
+// log(x) * factor. The longer product makes it exact at the powers of the new base.
+real rebased_logarithm(real x, Pair factor) {
+  real2 terms = logarithm_terms(x, from_bits(SIGN_BIT));
+  return finish_logarithm(x, pair_product(exact_ordered_sum(terms.x, terms.y), factor));
+}
+
+real binary_logarithm(real x) {
+  const real LOW = real(BY_PRECISION(1.9259629911266175e-8lf, 2.0355273740931033e-17lf));
+  return rebased_logarithm(x, Pair(LOG2_E, LOW));
+}
+
+real decimal_logarithm(real x) {
+  const real LOW = real(BY_PRECISION(-1.0103050052231683e-8lf, 1.098319650216765e-17lf));
+  return rebased_logarithm(x, Pair(0.4342944819032518lf, LOW));
 }
 
 // Of a finite, nonzero magnitude.

@@ -7,11 +7,12 @@ T multiply(T a, T b) { return a * b; }
 #include "lib/pair.glsl"
 #include "lib/division.glsl"
 #include "lib/exp_log.glsl"
+#include "lib/trigonometry.glsl"
+#include "lib/hyperbolic.glsl"
 real multiply(real a, real b) { return a * b; }
 #endif
 
 #if IS_COMPLEX
-#include "lib/trigonometry.glsl"
 #include "lib/complex.glsl"
 #define ONE T(1, hidden_zero())
 #else

@@ -1,6 +1,18 @@
-// sin, cos and atan2 over the whole range, from Taylor series after an exact reduction.
+// The circular functions and their inverses over the whole range, from Taylor series after an
+// exact reduction.
+#ifndef TRIGONOMETRY
+#define TRIGONOMETRY
 
 const real PI = real(3.141592653589793lf);
+const real PI_LOW = real(BY_PRECISION(-8.742278000372485e-8lf, 1.2246467991473532e-16lf));
+
+// pi/2 in parts so short that their products with an angle's count of quadrants are exact, as long
+// as the angle is moderate.
+const real MODERATE_ANGLE = real(BY_PRECISION(6400, 1e8lf));
+const real QUADRANT[] = {real(BY_PRECISION(1.57080078125lf, 1.570796325802803lf)),
+                         real(BY_PRECISION(-4.470348358154297e-6lf, 9.92093629470503e-10lf)),
+                         real(BY_PRECISION(1.5890691429376602e-8lf, -4.97899623147991e-17lf)),
+                         real(BY_PRECISION(2.563344151594519e-12lf, -1.9034889620193266e-25lf))};
 
 // The bits of 2/pi, after three words of zeros for small arguments.
 const uint TWO_OVER_PI[] = {
@@ -26,7 +38,7 @@ const real COS_SERIES[] = {real(1 / 24.lf),            real(-1 / 720.lf),
 
 // Writes a finite |x| > pi/4 as quadrant * pi/2 + r. Only the bits of 2/pi that reach the last two
 // bits of the whole part, and the fraction, take part in the product.
-real reduce_angle(real x, out uint quadrant) {
+real reduce_large_angle(real x, out uint quadrant) {
   const int WORDS = BY_PRECISION(4, 6);
   int exponent;
   uvec2 factor = unpackUint2x32(uint64_t(significand_of(x, exponent)));
@@ -45,36 +57,88 @@ real reduce_angle(real x, out uint quadrant) {
   }
   quadrant = (product[0] + 0x20000000u) >> 30;
   int64_t top = int64_t(packUint2x32(uvec2(product[1], product[0])) << 2) >> 2;
-  real fraction = real(top) + real(packUint2x32(uvec2(product[3], product[2]))) * power_of_two(-64);
-  return fraction * (PI * power_of_two(-63));
+  real high = real(top);
+  real low = real(top - int64_t(high)) +
+             real(packUint2x32(uvec2(product[3], product[2]))) * power_of_two(-64);
+  Pair r = pair_product(exact_ordered_sum(high, low), Pair(PI, PI_LOW));
+  precise real sum = r.x + r.y;
+  return sum * power_of_two(-63);
+}
+
+// The same for any |x|. An infinity gives NaN.
+real reduce_angle(real x, out uint quadrant) {
+  real a = absolute(x);
+  real n = roundEven(a * (2 / PI));
+  quadrant = uint(int(n));
+  precise real high = (a - n * QUADRANT[0]) - n * QUADRANT[1];
+  Pair rest = exact_ordered_sum(high, -n * QUADRANT[2]);
+  precise real r = rest.x + (rest.y - n * QUADRANT[3]);
+  [[dont_flatten]] if (both(a > MODERATE_ANGLE, is_finite(x))) r = reduce_large_angle(x, quadrant);
+  return r;
 }
 
 real2 cos_and_sin(real x) {
-  if (!is_finite(x)) return real2(NAN);
-  uint quadrant = 0;
-  real r = absolute(x);
-  if (r > PI / 4) r = reduce_angle(x, quadrant);
-  real z = r * r;
+  uint quadrant;
+  real r = reduce_angle(x, quadrant), z = r * r;
   HORNER(sin_tail, SIN_SERIES, BY_PRECISION(4, 8), z);
   HORNER(cos_tail, COS_SERIES, BY_PRECISION(4, 7), z);
   real2 result = real2(1 - z * (real(0.5) - z * cos_tail), r + r * z * sin_tail);
-  if ((quadrant & 1) != 0) result = real2(-result.y, result.x);
-  if ((quadrant & 2) != 0) result = -result;
-  return real2(result.x, sign_bit(x) ? negate(result.y) : result.y);
+  result = (quadrant & 1) != 0 ? real2(-result.y, result.x) : result;
+  result = (quadrant & 2) != 0 ? -result : result;
+  return real2(result.x, is_tiny(x) ? x : sign_bit(x) ? negate(result.y) : result.y);
+}
+
+real cosine(real x) { return cos_and_sin(x).x; }
+real sine(real x) { return cos_and_sin(x).y; }
+
+real tangent(real x) {
+  real2 point = cos_and_sin(x);
+  return is_tiny(x) ? x : divide(point.y, point.x);
+}
+
+// asin(a) for a up to 1/2. Above that, asin(sqrt((1 - a) / 2)), which is acos(a) / 2.
+real folded_arc_sine(real a) {
+  precise real z = a > real(0.5) ? (1 - a) * real(0.5) : a * a;
+  real s = a > real(0.5) ? square_root(z) : a, tail = 0;
+  [[unroll]] for (int k = BY_PRECISION(19, 47); k > 0; k -= 2) {
+    tail = z * (real(k * k) / real((k + 1) * (k + 2))) * (1 + tail);
+  }
+  return s + s * tail;
+}
+
+// pi * turns - angle, where the factor is 0, 1/2 or 1.
+real from_half_turns(real turns, real angle) {
+  precise real difference = turns * PI - (angle - turns * PI_LOW);
+  return difference;
+}
+
+real arc_sine(real x) {
+  real a = absolute(x), folded = folded_arc_sine(a);
+  return is_tiny(x) ? x : copy_sign(a > real(0.5) ? from_half_turns(0.5, 2 * folded) : folded, x);
+}
+
+real arc_cosine(real x) {
+  real a = absolute(x), folded = copy_sign(folded_arc_sine(a), x);
+  return a > real(0.5) ? from_half_turns(sign_bit(x) ? 1 : 0, -2 * folded)
+                       : from_half_turns(0.5, folded);
 }
 
 // C's atan2.
 real angle_of(real y, real x) {
-  if (!ordered(x, y)) return NAN;
   bool steep = magnitude_of(y) > magnitude_of(x);
   real small = absolute(steep ? x : y), large = absolute(steep ? y : x);
-  real t = is_zero(small) ? 0 : is_infinite(small) ? 1 : divide(small, large);
+  real ratio = divide(small, unflushed(large));
+  real t = is_zero(small) ? 0 : is_infinite(small) ? 1 : ratio;
   // atan(t) = atan(c) + atan((t - c) / (1 + ct)), about c = 0, 1/2 or 1.
   real c = t < real(0.4375) ? 0 : t < real(0.6875) ? real(0.5) : 1;
-  real u = (t - c) / (1 + c * t), z = u * u;
+  real shifted = (t - c) / (1 + c * t), u = c == 0 ? t : shifted, z = u * u;
   real tail = 0;
   [[unroll]] for (int k = BY_PRECISION(9, 21); k > 0; --k) tail = z * (1 / real(2 * k + 1) - tail);
   real angle = (c == 0 ? 0 : c == 1 ? PI / 4 : real(0.4636476090008061lf)) + (u - u * tail);
-  if (steep) angle = PI / 2 - angle;
-  return copy_sign(sign_bit(x) ? PI - angle : angle, y);
+  real turns = steep ? real(0.5) : sign_bit(x) ? 1 : 0;
+  angle = from_half_turns(turns, steep == sign_bit(x) ? -angle : angle);
+  return ordered(x, y) ? copy_sign(angle, y) : NAN;
 }
+
+real arc_tangent(real x) { return is_tiny(x) ? x : angle_of(x, 1); }
+#endif

@@ -1,0 +1,44 @@
+// The hyperbolic functions and their inverses, in forms that neither cancel nor overflow early.
+
+real hyperbolic_cosine(real x) {
+  real rising = scaled_exponential(absolute(x), -1);
+  return rising + divide(real(0.25), rising);
+}
+
+real hyperbolic_sine(real x) {
+  real a = absolute(x), t = expm1(a);
+  real moderate = real(0.5) * (t + divide(t, t + 1)), large = scaled_exponential(a, -1);
+  return is_negligible(x) ? x : copy_sign(a > MANTISSA ? large : moderate, x);
+}
+
+real hyperbolic_tangent(real x) {
+  real a = absolute(x), t = expm1(2 * a);
+  // Near 1, the distance from it rounds less than the quotient does.
+  bool steep = a < 1;
+  real quotient = divide(steep ? t : 2, t + 2);
+  return is_negligible(x) ? x : copy_sign(steep ? quotient : 1 - quotient, x);
+}
+
+// log1p(excess). For a huge x, where the excess may have overflowed, log(2x).
+real log1p_or_log_of_twice(real excess, real x) {
+  bool huge = x > power_of_two(MANTISSA + 2);
+  real result = log1p(huge ? x : excess);
+  return huge ? result + LN2 : result;
+}
+
+real area_sine(real x) {
+  real a = absolute(x), excess = a + divide(a * a, 1 + square_root(1 + a * a));
+  return is_negligible(x) ? x : copy_sign(log1p_or_log_of_twice(excess, a), x);
+}
+
+real area_cosine(real x) {
+  precise real t = x - 1, excess = t + square_root(2 * t + t * t);
+  return x < 1 ? NAN : log1p_or_log_of_twice(excess, x);
+}
+
+real area_tangent(real x) {
+  real a = absolute(x), result = real(0.5) * log1p(divide(2 * a, 1 - a));
+  return is_negligible(x) ? x : a > 1 ? NAN : copy_sign(result, x);
+}
+
+real logistic(real x) { return divide(real(1), 1 + exponential(-x)); }
