@@ -14,7 +14,9 @@ void comparison(torch::Library& m, const char* name, Dtypes accepted) {
   const Pointwise op{{"compare", name}, accepted, Pointwise::kGivesBool};
   const std::string stem = name;
   pointwise<WithTensor>(m, (stem + ".Tensor").c_str(), (stem + ".Tensor_out").c_str(), op);
-  pointwise<WithScalar>(m, (stem + ".Scalar").c_str(), (stem + ".Scalar_out").c_str(), op);
+  // The scalar is already one of the iterator's inputs.
+  structured<WithScalar>(m, (stem + ".Scalar").c_str(), (stem + ".Scalar_out").c_str(),
+                         [op](auto& iter, auto&... /*arguments*/) { run_pointwise(op, iter); });
 }
 
 bool equal(const at::Tensor& self, const at::Tensor& other) {
