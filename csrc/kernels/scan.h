@@ -5,7 +5,7 @@
 
 namespace torch_ext::kernels {
 
-// Scans along the loop's dimension 0.
+// Scans along the loop's dimension 0. The first input must be data in memory.
 void scan(const Fold& fold, Loop loop, Ends ends = {});
 
 }  // namespace torch_ext::kernels

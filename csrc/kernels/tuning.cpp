@@ -24,7 +24,9 @@ constexpr Tuning kSoftware{.workgroup = 256,
                            .split_run = 16,
                            .max_run = 256,
                            .invocations = 512,
-                           .scan_run = 64,
+                           .scan_run = 1024,
+                           .scan_packet_bytes = 64,
+                           .piecewise_threshold = 1 << 16,
                            .sort_run = 128,
                            .merge_run = 128,
                            .refine_division = 0};
@@ -42,7 +44,9 @@ constexpr Tuning kGpu{.workgroup = 256,
                       .split_run = 32,
                       .max_run = 1024,
                       .invocations = 262144,
-                      .scan_run = 16,
+                      .scan_run = 1024,
+                      .scan_packet_bytes = 32,
+                      .piecewise_threshold = 1 << 24,
                       .sort_run = 64,
                       .merge_run = 8,
                       .refine_division = 1};
@@ -65,7 +69,9 @@ Table table_with(const std::vector<std::string>& settings) {
       {"split_run", &Tuning::split_run},
       {"max_run", &Tuning::max_run},
       {"invocations", &Tuning::invocations},
-      {"scan_run", &Tuning::scan_run}};
+      {"scan_run", &Tuning::scan_run},
+      {"scan_packet_bytes", &Tuning::scan_packet_bytes},
+      {"piecewise_threshold", &Tuning::piecewise_threshold}};
   Table table{kGpu, kSoftware};
   for (const std::string& setting : settings) {
     if (setting == "class=gpu" || setting == "class=software") {

@@ -22,9 +22,11 @@ struct Tuning {
   int64_t split_run;           // The fewest packets for one invocation that justify another pass.
   int64_t max_run;             // The most. It bounds rounding error and the length of loops.
   int64_t invocations;         // Enough to fill the device.
-  int64_t scan_run;
-  int64_t sort_run;   // Bytes of records that one invocation sorts in registers.
-  int64_t merge_run;  // Records that it merges where it has no team.
+  int64_t scan_run;            // The most elements of a line for one invocation.
+  int64_t scan_packet_bytes;   // packet_bytes along a line.
+  int64_t piecewise_threshold;  // From so many elements on, a copy beats a gather by a launch.
+  int64_t sort_run;             // Bytes of records that one invocation sorts in registers.
+  int64_t merge_run;            // Records that it merges where it has no team.
   int64_t refine_division;
 };
 

@@ -1,0 +1,56 @@
+// Running sums, products and extremes.
+#include <ATen/ATen.h>
+#include <ATen/MemoryOverlap.h>
+
+#include "csrc/kernels/order.h"
+#include "csrc/kernels/scan.h"
+#include "csrc/ops/dtypes.h"
+#include "csrc/ops/structured.h"
+
+namespace torch_ext::ops {
+namespace {
+
+using kernels::Fold;
+using kernels::Loop;
+
+// The last tensor is the input. The loop's dimension 0 is `dim`.
+Loop scan_loop(at::TensorList tensors, int64_t dim) {
+  const auto outputs = tensors.slice(0, tensors.size() - 1);
+  for (const at::Tensor& output : outputs) at::assert_no_internal_overlap(output);
+  Loop loop = kernels::loop_of(tensors, static_cast<int>(outputs.size()));
+  kernels::move_dim(loop, loop.rank() - 1 - static_cast<int>(at::maybe_wrap_dim(dim, loop.rank())),
+                    0);
+  loop.operands.push_back(kernels::constant(0, kernels::Role::Side));
+  return loop;
+}
+
+// The shader casts the input to the result's dtype as it reads.
+void accumulate(const Fold& fold, const at::Tensor& self, int64_t dim, const at::Tensor& result) {
+  Loop loop = scan_loop({result, self}, dim);
+  loop.operands[1].seen_as = fold.compute;
+  kernels::scan(fold, std::move(loop));
+}
+
+// Serves the dtypes outside `guarded` with the plain reduction of that name.
+auto running(const char* name, const char* plain_name, Dtypes guarded) {
+  return [=](auto& op, const at::Tensor& self, int64_t dim, auto /*dtype*/) {
+    const at::ScalarType dtype = op.output.scalar_type();
+    if (self.numel() == 0) return;
+    if (self.dim() == 0) return void(op.output.copy_(self));
+    check_dtype(name, dtype, kNumbers);
+    const at::ScalarType part = kernels::value_dtype(dtype);
+    accumulate(is_among(dtype, guarded) ? Fold{{"scans", name}, dtype, part, 2}
+                                        : Fold{{"reductions", plain_name}, dtype, part},
+               self, dim, op.output);
+  };
+}
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
+  using namespace at::meta;
+  structured<structured_cumsum>(m, "cumsum", "cumsum.out",
+                                running("cumsum", "sum", dtypes(at::kFloat, at::kComplexFloat)));
+  structured<structured_cumprod>(m, "cumprod", "cumprod.out", running("cumprod", "prod", kInexact));
+}
+
+}  // namespace
+}  // namespace torch_ext::ops
