@@ -13,7 +13,7 @@ export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_ctime,include_file_mtime
 
-.PHONY: build demo test test-core bench lint format
+.PHONY: build demo test test-core conformance bench lint format
 
 $(VENV)/.ready: scripts/setup-env
 	scripts/setup-env $(abspath $(VENV)) $(TORCH) $(CONDA)
@@ -36,6 +36,10 @@ test: build
 
 test-core: build
 	LP_NUM_THREADS=0 OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q -n auto -m core
+
+conformance: build
+	rm -f build/conformance.json
+	PYTHONPATH=test $(PYTHON) -m conformance --workers $(shell nproc)
 
 bench: build
 	$(PYTHON) bench/run.py
