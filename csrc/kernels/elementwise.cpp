@@ -89,7 +89,9 @@ void elementwise(const Function& function, ScalarType compute, Loop loop) {
   snapshot_overlaps(loop, /*in_place_is_safe=*/true, copies);
   const Kernel kernel{"elementwise", function, compute};
   const Tuning& tuning = tuning_of(*loop.device);
-  if (loop.numel() < tuning.packet_threshold) return launch(kernel, loop);
+  if (loop.numel() < tuning.packet_threshold || (function.traits & Function::kUnpacked) != 0) {
+    return launch(kernel, loop);
+  }
   // The cuts come first, because none can go through a packet.
   const auto max_range = static_cast<int64_t>(loop.device->capabilities().max_range);
   for_each_piece(loop, 0, loop.rank(), max_range, INT64_MAX,

@@ -16,6 +16,7 @@ struct Function {
     kMovesOnly = 1,      // Needs no float64 support, whatever the dtype.
     kIntegerFaults = 2,  // Calls report_fault() when it computes in integers.
     kFaults = 4,         // Calls it in any dtype.
+    kUnpacked = 8,       // So long, or loops so often, that an invocation takes one element.
   };
 
   const char* file;
