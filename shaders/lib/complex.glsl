@@ -21,7 +21,8 @@ complex multiply(complex a, complex b) {
 
 // Smith's method, which squares nothing and so overflows only when the quotient does.
 complex divide(complex a, complex b) {
-  if (is_zero(b)) return complex(divide(a.x, absolute(b.x)), divide(a.y, absolute(b.y)));
+  // Mesa 22 would know the divisor to be zero here, and leave the quotient undefined.
+  if (is_zero(b)) return a * INFINITY;
   bool wide = absolute(b.x) >= absolute(b.y);
   real ratio = wide ? divide(b.y, b.x) : divide(b.x, b.y);
   real inverse = divide(real(1), wide ? b.x + b.y * ratio : b.y + b.x * ratio);

@@ -57,6 +57,7 @@ def test_complex(dtype):
     within(4, dtype).over(torch.reciprocal, [(x,), (torch.zeros(1, dtype=dtype),)])
     within(4, dtype).over(torch.sgn, [(x,), (torch.zeros_like(x),)])
     exact(torch.mul, special_values(dtype)[:, None], special_values(dtype.to_real())[10:20])
+    exact(torch.div, special_values(dtype), torch.zeros(1, dtype=dtype))
     close(torch.add, x, y, alpha=2 - 1j)
     exact(torch.complex, x.real, y.imag)
 
