@@ -24,3 +24,43 @@ def fallback_counts() -> dict[str, int]: ...
 def set_strict(strict: bool, /) -> bool: ...
 def pipeline_count() -> int: ...
 def tune(settings: list[str], /) -> None: ...
+def watch_scopes(watch: bool, /) -> None: ...
+def begin_capture(prefix: str, /) -> None: ...
+def end_capture() -> str: ...
+
+class Scope:
+    """An operator's call or a user's range. Times are nanoseconds since the epoch."""
+
+    name: str
+    text: str
+    is_operator: bool
+    thread: int
+    start: int
+    end: int  # Zero while it is open.
+
+class Span:
+    """A dispatch or a transfer."""
+
+    name: str
+    is_transfer: bool
+    scopes: list[Scope]  # Outermost first.
+    device: int
+    bytes: int
+    start: int
+    end: int
+
+class Timeline:
+    def stop(self) -> list[Span]: ...
+
+class CompileError(RuntimeError): ...
+
+class UserKernel:
+    def __init__(self, source: str, name: str, parameters: list[tuple[str, str]], /) -> None: ...
+    def run(
+        self,
+        arguments: list[torch.Tensor | complex],
+        threads: int | None,
+        group_size: int,
+        dtype: torch.dtype | None,
+        /,
+    ) -> None: ...

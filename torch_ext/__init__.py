@@ -5,8 +5,19 @@ from types import ModuleType
 
 from torch_ext._startup import DEVICE_NAME
 from torch_ext.fallback import fallback_counts, strict
+from torch_ext.profiler import profile
+from torch_ext.renderdoc import capture
+from torch_ext.shaders import ShaderError, compile_shader
 
-__all__ = ["DEVICE_NAME", "fallback_counts", "strict"]
+__all__ = [
+    "DEVICE_NAME",
+    "ShaderError",
+    "capture",
+    "compile_shader",
+    "fallback_counts",
+    "profile",
+    "strict",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -8,6 +8,8 @@ import sys
 COMMANDS = {
     "info": ("torch_ext.info", "list the devices and their capabilities (the default)"),
     "check": ("torch_ext.check", "compare a few operators with the CPU, and time them"),
+    "capture": ("torch_ext.renderdoc", "write a program's device work to a RenderDoc file"),
+    "profile": ("torch_ext.profiler", "time a program's operators and shaders"),
     "npu": ("torch_ext.npu.launch", "run a program or test written for Ascend"),
 }
 

@@ -1,7 +1,5 @@
 #include "csrc/kernels/shader_text.h"
 
-#include <c10/util/StringUtil.h>
-
 #include "csrc/kernels/faults.h"
 
 namespace torch_ext::kernels {
@@ -9,17 +7,8 @@ namespace {
 
 using c10::str;
 
-template <class... Value>
-std::string define(const std::string& name, const Value&... value) {
-  return str("#define ", name, " ", value..., "\n");
-}
-
 std::string define_number(const std::string& name, int64_t value) {
   return define(name, std::to_string(value));
-}
-
-std::string include(const std::string& path) {
-  return str("#include \"", path, "\"\n");
 }
 
 bool in_memory(const OperandForm& form) {

@@ -100,6 +100,7 @@ void run_on_mirrors(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const Values arguments = Values(*stack).last(schema.arguments().size());
   const c10::Device device = common_device(schema, arguments);
   note_fallback(schema.name());
+  RECORD_USER_SCOPE("CPU fallback");
 
   const at::AutoDispatchBelowADInplaceOrView below_autograd;
   const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);

@@ -5,6 +5,7 @@
 #include "csrc/kernels/tuning.h"
 #include "csrc/kernels/variant.h"
 #include "csrc/ops/fallback.h"
+#include "csrc/python/bindings.h"
 #include "csrc/runtime/device.h"
 #include "csrc/runtime/generator.h"
 #include "csrc/runtime/shutdown.h"
@@ -58,6 +59,8 @@ PYBIND11_MODULE(MODULE_NAME, m) {
   m.def("pipeline_count", kernels::pipeline_count);
   m.def("tune", torch::wrap_pybind_function(kernels::tune));
   m.attr("MAX_DEVICES") = vulkan::kMaxDevices;
+  bind_profiling(m);
+  bind_shaders(m);
 }
 
 }  // namespace torch_ext

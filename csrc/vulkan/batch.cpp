@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "csrc/vulkan/api.h"
+#include "csrc/vulkan/batch_trace.h"
 #include "csrc/vulkan/device.h"
 
 namespace torch_ext::vulkan {
@@ -30,6 +31,8 @@ Batch::Batch(Device& device) : device_(device) {
   buffer_ = owner.allocateCommandBuffers({.commandPool = pool_, .commandBufferCount = 1}).front();
 }
 
+Batch::~Batch() = default;
+
 void Batch::begin(uint64_t ticket) {
   vk::Device(device_.handle()).resetCommandPool(pool_);
   vk::CommandBuffer(buffer_).begin(
@@ -39,6 +42,18 @@ void Batch::begin(uint64_t ticket) {
   commands_ = 0;
   bytes_ = 0;
   borrowed_ = 0;
+}
+
+template <class Record>
+void Batch::record(Work work, const char* name, uint64_t bytes, const Record& command) {
+  ++commands_;
+  if (!is_traced()) [[likely]] {
+    return command();
+  }
+  if (!trace_) trace_ = std::make_unique<BatchTrace>(device_, buffer_);
+  trace_->before(work, name, bytes);
+  command();
+  trace_->after();
 }
 
 Buffer& Batch::use(const Range& range) const {
@@ -127,8 +142,8 @@ void Batch::dispatch(const Launch& launch, Hazards& hazards) {
   commands.pushConstants(pipeline.layout, vk::ShaderStageFlagBits::eCompute, 0,
                          slots * sizeof(uint64_t) + pushed_bytes, push.data());
   const uint32_t rows = (launch.groups - 1) / has.max_groups_x + 1;
-  commands.dispatch((launch.groups - 1) / rows + 1, rows, 1);
-  ++commands_;
+  record(Work::Dispatch, pipeline.name.c_str(), launch.bytes,
+         [&] { commands.dispatch((launch.groups - 1) / rows + 1, rows, 1); });
   bytes_ += launch.bytes;
 }
 
@@ -138,20 +153,26 @@ void Batch::copy(Address to, Address from, uint64_t size, Hazards& hazards) {
   const Buffer& target = use(written);
   const Buffer& source = use(read);
   if (hazards.admit({&written, 1}, {&read, 1})) barrier(buffer_, kWorkStages, kReads | kWrites);
-  vk::CommandBuffer(buffer_).copyBuffer(
-      source.handle(), target.handle(),
-      vk::BufferCopy{source.offset_of(from), target.offset_of(to), size});
-  ++commands_;
+  const Work work = source.memory() == target.memory() ? Work::Copy
+                    : source.memory() == Memory::Host  ? Work::Upload
+                                                       : Work::Download;
+  record(work, name_of(work), size, [&] {
+    vk::CommandBuffer(buffer_).copyBuffer(
+        source.handle(), target.handle(),
+        vk::BufferCopy{source.offset_of(from), target.offset_of(to), size});
+  });
   bytes_ += 2 * size;
 }
 
 VkCommandBuffer Batch::end() {
+  if (trace_) trace_->end();
   barrier(buffer_, Stage::eHost, Access::eHostRead | Access::eHostWrite);
   vk::CommandBuffer(buffer_).end();
   return buffer_;
 }
 
 std::exception_ptr Batch::retire() {
+  if (trace_) trace_->retire();
   std::exception_ptr fault;
   try {
     for (const auto& [code, pipeline] : statuses_) {

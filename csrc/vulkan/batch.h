@@ -11,6 +11,9 @@
 
 namespace torch_ext::vulkan {
 
+class BatchTrace;
+enum class Work : uint8_t;
+
 // The bytes that a shader may touch through one slot, and the one that it calls offset 0.
 struct Slot {
   Range range;
@@ -31,6 +34,7 @@ class Batch {
   static constexpr uint64_t kMaxBorrow = uint64_t{4} << 20;
 
   explicit Batch(Device& device);
+  ~Batch();
 
   void begin(uint64_t ticket);
   void dispatch(const Launch& launch, Hazards& hazards);
@@ -51,6 +55,8 @@ class Batch {
     const Pipeline* pipeline;
   };
 
+  template <class Record>
+  void record(Work work, const char* name, uint64_t bytes, const Record& command);
   Buffer& use(const Range& range) const;
   Slot borrow_slot(std::span<const uint32_t> contents);
   void bind_descriptors(const Pipeline& pipeline, std::span<const Range> ranges);
@@ -65,6 +71,7 @@ class Batch {
   std::vector<std::unique_ptr<Buffer>> chunks_;
   uint64_t borrowed_ = 0;  // Counted through all chunks.
   std::vector<Status> statuses_;
+  std::unique_ptr<BatchTrace> trace_;  // Null until a tool has watched this batch.
 };
 
 }  // namespace torch_ext::vulkan

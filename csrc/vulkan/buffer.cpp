@@ -1,9 +1,11 @@
 #include "csrc/vulkan/buffer.h"
 
 #include <array>
+#include <sstream>
 
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/device.h"
+#include "csrc/vulkan/renderdoc.h"
 
 namespace torch_ext::vulkan {
 namespace {
@@ -31,14 +33,15 @@ Address claim_address(Buffer* buffer) {
 
 }  // namespace
 
-Buffer::Buffer(Device& device, uint64_t size, Memory memory) : device_(device), size_(size) {
+Buffer::Buffer(Device& device, uint64_t size, Memory memory)
+    : device_(device), size_(size), kind_(memory) {
   const auto& has = device.capabilities();
   if (size > has.max_allocation || size > has.total_memory || size >> kOffsetBits != 0) {
     throw OutOfMemory("above the device's limit for one allocation");
   }
   address_ = claim_address(this);
   try {
-    allocate(memory);
+    allocate();
   } catch (const vk::SystemError& error) {
     release();
     throw OutOfMemory(error.what());
@@ -49,7 +52,7 @@ Buffer::~Buffer() {
   release();
 }
 
-void Buffer::allocate(Memory memory) {
+void Buffer::allocate() {
   using enum vk::BufferUsageFlagBits;
   const vk::Device device = device_.handle();
   const auto& has = device_.capabilities();
@@ -62,11 +65,17 @@ void Buffer::allocate(Memory memory) {
   memory_ = device.allocateMemory(
       {.pNext = has.device_address ? &addressable : nullptr,
        .allocationSize = device.getBufferMemoryRequirements(handle_).size,
-       .memoryTypeIndex = memory == Memory::Host ? has.host_memory_type : has.device_memory_type});
+       .memoryTypeIndex = kind_ == Memory::Host ? has.host_memory_type : has.device_memory_type});
   device.bindBufferMemory(handle_, memory_, 0);
   if (has.device_address) device_address_ = device.getBufferAddress({.buffer = handle_});
-  if (memory == Memory::Host || has.host_visible) {
+  if (kind_ == Memory::Host || has.host_visible) {
     mapped_ = static_cast<std::byte*>(device.mapMemory(memory_, 0, VK_WHOLE_SIZE));
+  }
+  if (under_renderdoc()) {
+    // A tensor's data_ptr() is this address plus its offset in the buffer.
+    std::ostringstream name;
+    name << (kind_ == Memory::Host ? "staging" : "tensors") << " at 0x" << std::hex << address_;
+    name_object(device, VK_OBJECT_TYPE_BUFFER, handle_, name.str());
   }
 }
 

@@ -35,6 +35,7 @@ class Buffer {
 
   Device& device() const { return device_; }
   VkBuffer handle() const { return handle_; }
+  Memory memory() const { return kind_; }
   uint64_t size() const { return size_; }
   Address address() const { return address_; }
   uint64_t offset_of(Address address) const { return address - address_; }
@@ -50,11 +51,12 @@ class Buffer {
   std::atomic<uint64_t> last_use = 0;
 
  private:
-  void allocate(Memory memory);
+  void allocate();
   void release();
 
   Device& device_;
   uint64_t size_;
+  Memory kind_;
   Address address_ = 0;
   VkBuffer handle_ = VK_NULL_HANDLE;
   VkDeviceMemory memory_ = VK_NULL_HANDLE;

@@ -6,6 +6,7 @@
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/compiler.h"
 #include "csrc/vulkan/environment.h"
+#include "csrc/vulkan/renderdoc.h"
 
 namespace torch_ext::vulkan {
 namespace {
@@ -65,6 +66,7 @@ void read_features(vk::PhysicalDevice device, Capabilities& out) {
     const auto atomics = device.getFeatures2<vk::PhysicalDeviceFeatures2, Atomics>();
     out.float_atomics = atomics.get<Atomics>().shaderBufferFloat32AtomicAdd;
   }
+  out.debug_variables = has_extension(device, VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME);
   out.cooperative_matrix =
       compiles_cooperative_matrix() && has_extension(device, "VK_KHR_cooperative_matrix");
 }
@@ -86,6 +88,7 @@ void read_properties(vk::PhysicalDevice device, Capabilities& out) {
   out.keeps_special_float32 = v12.shaderSignedZeroInfNanPreserveFloat32;
   out.keeps_special_float64 = v12.shaderSignedZeroInfNanPreserveFloat64;
   out.rounds_float32_to_even = v12.shaderRoundingModeRTEFloat32;
+  out.float_controls = true;
   out.max_allocation = v11.maxMemoryAllocationSize;
   if (has_extension(device, VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) {
     // maxMemoryAllocationSize is only advice, and NVIDIA goes far beyond it. This limit is firm.
@@ -116,6 +119,10 @@ void apply_environment(Capabilities& out) {
       throw std::runtime_error("TORCH_EXT_DISABLE has '" + name + "'. It takes:" + known);
     }
   }
+  if (!out.float_controls) {
+    out.keeps_special_float32 = out.keeps_special_float64 = out.rounds_float32_to_even = false;
+    out.float16 = false;
+  }
   out.max_range = out.device_address ? kMaxOffset : std::min(out.max_range, kMaxOffset);
   for (const auto& text : list_variable("TORCH_EXT_MAX_RANGE")) {
     out.max_range = std::clamp(parse_count(text, "TORCH_EXT_MAX_RANGE"), kMinRange, out.max_range);
@@ -145,6 +152,8 @@ Capabilities query_capabilities(VkPhysicalDevice device) {
   read_properties(device, out);
   choose_queue(device, out);
   choose_memory(device, out);
+  // RenderDoc compares all mapped memory at each submission, and cannot show the host's copies.
+  if (under_renderdoc()) out.host_visible = false;
   apply_environment(out);
   if (!out.device_address && !has_extension(device, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME)) {
     out.missing = "buffer device addresses or push descriptors";

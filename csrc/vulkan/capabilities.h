@@ -26,10 +26,12 @@ struct Capabilities {
   bool float64;
   bool float_atomics;
   bool cooperative_matrix;
+  bool float_controls;  // Shaders may ask for the modes below. RenderDoc cannot step those that do.
 
   bool keeps_special_float32;  // Shaders may ask to keep NaN, infinities and the sign of zero.
   bool keeps_special_float64;
   bool rounds_float32_to_even;
+  bool debug_variables;  // Shaders may describe their variables to a debugger.
 
   uint64_t total_memory;
   uint64_t max_allocation;
@@ -49,13 +51,14 @@ struct Capabilities {
 };
 
 // The capabilities that TORCH_EXT_DISABLE can name.
-inline constexpr std::array<std::pair<const char*, bool Capabilities::*>, 6> kOptionalCapabilities{{
+inline constexpr std::array<std::pair<const char*, bool Capabilities::*>, 7> kOptionalCapabilities{{
     {"device_address", &Capabilities::device_address},
     {"host_visible", &Capabilities::host_visible},
     {"float16", &Capabilities::float16},
     {"float64", &Capabilities::float64},
     {"float_atomics", &Capabilities::float_atomics},
     {"cooperative_matrix", &Capabilities::cooperative_matrix},
+    {"float_controls", &Capabilities::float_controls},
 }};
 
 Capabilities query_capabilities(VkPhysicalDevice device);

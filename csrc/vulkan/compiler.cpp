@@ -31,9 +31,12 @@ class Includer final : public glslang::TShader::Includer {
 }  // namespace
 
 std::vector<uint32_t> compile_glsl(const std::string& source, const ShaderFiles& generated,
-                                   bool with_debug_info) {
+                                   DebugInfo debug_info) {
   [[maybe_unused]] static const bool initialised = glslang::InitializeProcess();
 
+  const bool with_source = debug_info != DebugInfo::None;
+  const bool with_variables =
+      debug_info == DebugInfo::Variables && glslang::GetVersion().major >= 16;
   glslang::TShader shader(EShLangCompute);
   const char* text = source.c_str();
   const char* name = "main.comp";
@@ -42,7 +45,8 @@ std::vector<uint32_t> compile_glsl(const std::string& source, const ShaderFiles&
   shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_2);
   shader.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_5);
   const auto messages = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules |
-                                                 (with_debug_info ? EShMsgDebugInfo : 0));
+                                                 (with_source ? EShMsgDebugInfo : EShMsgDefault));
+  shader.setDebugInfo(with_variables);
   Includer includer(generated);
   if (!shader.parse(GetDefaultResources(), 460, false, messages, includer)) {
     throw CompileError(shader.getInfoLog());
@@ -52,7 +56,9 @@ std::vector<uint32_t> compile_glsl(const std::string& source, const ShaderFiles&
   if (!program.link(messages)) throw CompileError(program.getInfoLog());
 
   glslang::SpvOptions options;
-  options.generateDebugInfo = with_debug_info;
+  options.generateDebugInfo = with_source;
+  options.emitNonSemanticShaderDebugInfo = with_variables;
+  options.emitNonSemanticShaderDebugSource = with_variables;
   std::vector<uint32_t> spirv;
   glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), spirv, &options);
   return spirv;

@@ -19,9 +19,12 @@ struct CompileError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// What a debugger finds in the module. A glslang older than 16 gives no more than the source.
+enum class DebugInfo : uint8_t { None, Source, Variables };
+
 // Includes are looked up in `generated`, then among the embedded files.
 std::vector<uint32_t> compile_glsl(const std::string& source, const ShaderFiles& generated,
-                                   bool with_debug_info);
+                                   DebugInfo debug_info);
 
 // False with a glslang older than 13.
 bool compiles_cooperative_matrix();

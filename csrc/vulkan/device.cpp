@@ -40,8 +40,7 @@ vk::Device create(const Adapter& adapter) {
   } else {
     chain.unlink<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>();
   }
-  // For source-level debugging in RenderDoc.
-  if (has_extension(adapter.handle, VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME)) {
+  if (has.debug_variables) {
     extensions.push_back(VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME);
   }
 
@@ -83,6 +82,13 @@ Device& Device::get(int index) {
   const std::scoped_lock lock(opening);
   if (!is_open(index)) open_devices[index] = new Device(index, instance().visible[index]);
   return *open_devices[index];
+}
+
+void Device::finish_all() {
+  if (in_forked_child()) return;
+  for (Device* device : open_devices) {
+    if (device != nullptr) device->stream().finish();
+  }
 }
 
 void Device::drain_all() {

@@ -19,6 +19,8 @@ class Device {
   // Opens the device on first use. It then lives as long as the process.
   static Device& get(int index);
   static bool is_open(int index);
+  // Waits for every open device, and keeps any fault for its next wait.
+  static void finish_all();
   // Finishes all work and stops the streams' threads, before the process exits.
   static void drain_all();
 

@@ -12,6 +12,7 @@
 
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/environment.h"
+#include "csrc/vulkan/renderdoc.h"
 
 VULKAN_HPP_DEFAULT_DISPATCH_LOADER_DYNAMIC_STORAGE
 
@@ -23,6 +24,7 @@ constexpr const char* kInstallAdvice =
     "mesa-vulkan-drivers`, or `conda install -c conda-forge libvulkan-loader mesa-lavapipe`.";
 
 std::atomic<bool> forked = false;
+std::atomic<bool> discovered = false;
 
 // conda-forge's loader does not look for the drivers and layers of its own environment.
 void add_manifests_beside(void* loader_symbol) {
@@ -90,6 +92,7 @@ void choose_by_variable(Instance& out, const char* variable) {
 
 Instance discover() {
   pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  discovered = true;
   Instance out;
   std::vector<vk::PhysicalDevice> devices;
   try {
@@ -106,6 +109,8 @@ Instance discover() {
                      [](const auto& a, const auto& b) { return merit(a) > merit(b); });
     const char* variable = "TORCH_EXT_VISIBLE_DEVICES";
     std::getenv(variable) != nullptr ? choose_by_variable(out, variable) : choose_by_default(out);
+    // RenderDoc follows one device for each instance.
+    if (under_renderdoc() && out.visible.size() > 1) out.visible.resize(1);
   } catch (const std::runtime_error& error) {
     // PyTorch counts devices where it cannot throw, so first use reports this.
     out.visible.clear();
@@ -119,6 +124,10 @@ Instance discover() {
 const Instance& instance() {
   static const Instance& only = *new Instance(discover());
   return only;
+}
+
+bool has_instance() {
+  return discovered;
 }
 
 bool in_forked_child() {

@@ -23,6 +23,9 @@ struct Instance {
 // Made on first use and never destroyed: drivers may unload before static destructors run.
 const Instance& instance();
 
+// Whether instance() has been called.
+bool has_instance();
+
 // True in a child that was forked after the instance was made. The driver's threads are gone there.
 bool in_forked_child();
 

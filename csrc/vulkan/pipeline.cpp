@@ -4,6 +4,7 @@
 
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/device.h"
+#include "csrc/vulkan/renderdoc.h"
 
 namespace torch_ext::vulkan {
 namespace {
@@ -59,15 +60,48 @@ vk::PipelineLayout create_layout(const Device& device, const Pipeline& pipeline)
   return vk::Device(device.handle()).createPipelineLayout(info);
 }
 
+DebugInfo debug_info_for(const Capabilities& has) {
+  if (!under_renderdoc()) return DebugInfo::None;
+  // glslang describes pointers with a further extension, which RenderDoc may not offer.
+  return has.debug_variables && !has.device_address ? DebugInfo::Variables : DebugInfo::Source;
+}
+
+// Whether the module holds the instruction, with this first operand if one is given.
+bool has_instruction(const std::vector<uint32_t>& spirv, uint32_t opcode,
+                     std::optional<uint32_t> operand = {}) {
+  constexpr size_t kHeaderWords = 5;
+  for (size_t at = kHeaderWords; at < spirv.size(); at += spirv[at] >> 16) {
+    if ((spirv[at] & 0xffff) == opcode && (!operand || spirv[at + 1] == *operand)) return true;
+  }
+  return false;
+}
+
+constexpr uint32_t kOpCapability = 17;
+constexpr uint32_t kOpControlBarrier = 224;
+constexpr uint32_t kCapabilityFloat64 = 10;
+
 }  // namespace
 
-Pipeline::Pipeline(Device& device, const Shader& shader)
+Pipeline::Pipeline(const Capabilities& has, const Shader& shader)
     : name(shader.name), outputs(shader.outputs), inputs(shader.inputs), on_fault(shader.on_fault) {
-  const auto& has = device.capabilities();
   spilled = slots() * sizeof(uint64_t) + shader.argument_bytes > has.max_push_bytes;
   if (slots() > kMaxSlots) throw std::runtime_error(name + " has too many operands");
+}
 
-  const auto spirv = compile_glsl(preamble(has, *this) + shader.source, shader.generated, false);
+void Pipeline::check(const Shader& shader) {
+  const Capabilities has{.float64 = true, .max_push_bytes = 128};
+  compile_glsl(preamble(has, Pipeline(has, shader)) + shader.source, shader.generated,
+               DebugInfo::None);
+}
+
+Pipeline::Pipeline(Device& device, const Shader& shader) : Pipeline(device.capabilities(), shader) {
+  const auto& has = device.capabilities();
+  const auto spirv =
+      compile_glsl(preamble(has, *this) + shader.source, shader.generated, debug_info_for(has));
+  if (!has.float64 && has_instruction(spirv, kOpCapability, kCapabilityFloat64)) {
+    throw CompileError(name + " uses double, and this device has no float64 arithmetic");
+  }
+  has_barrier = has_instruction(spirv, kOpControlBarrier);
   const vk::Device owner = device.handle();
   const auto module = owner.createShaderModule(vk::ShaderModuleCreateInfo().setCode(spirv));
   layout = create_layout(device, *this);
@@ -75,6 +109,10 @@ Pipeline::Pipeline(Device& device, const Shader& shader)
       .stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = module, .pName = "main"},
       .layout = layout};
   handle = owner.createComputePipeline(nullptr, info).value;
+  if (under_renderdoc()) {
+    name_object(owner, VK_OBJECT_TYPE_SHADER_MODULE, VkShaderModule(module), name);
+    name_object(owner, VK_OBJECT_TYPE_PIPELINE, handle, name);
+  }
   owner.destroyShaderModule(module);
 }
 

@@ -12,6 +12,7 @@
 namespace torch_ext::vulkan {
 
 class Device;
+struct Capabilities;
 
 // Throws the exception that stands for a code given to the shader's report_fault().
 using FaultHandler = std::function<void(uint32_t code)>;
@@ -30,6 +31,9 @@ struct Shader {
 struct Pipeline {
   Pipeline(Device& device, const Shader& shader);
 
+  // Throws CompileError if the shader would not compile for any device. Vulkan is not touched.
+  static void check(const Shader& shader);
+
   // A slot is one buffer range of a launch. After the outputs and inputs come the status word and
   // the spilled arguments, where the shader has them.
   uint32_t slots() const { return outputs + inputs + (on_fault ? 1 : 0) + (spilled ? 1 : 0); }
@@ -38,9 +42,13 @@ struct Pipeline {
   uint32_t outputs;
   uint32_t inputs;
   FaultHandler on_fault;
-  bool spilled = false;  // The arguments outgrow the push constants.
+  bool spilled = false;      // The arguments outgrow the push constants.
+  bool has_barrier = false;  // The shader calls barrier(), so no invocation may leave early.
   VkPipelineLayout layout;
   VkPipeline handle;
+
+ private:
+  Pipeline(const Capabilities& has, const Shader& shader);
 };
 
 // The descriptor bindings, in the order of the slots.

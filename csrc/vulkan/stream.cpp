@@ -6,6 +6,7 @@
 
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/device.h"
+#include "csrc/vulkan/renderdoc.h"
 
 namespace torch_ext::vulkan {
 namespace {
@@ -98,7 +99,8 @@ void Stream::submit_idle_batches() {
       submitter_asleep_ = true;
       wake_submitter_.wait(lock, [&] { return !submitter_asleep_ || stopping_; });
     } else if (open_->commands() == commands || running_.empty()) {
-      submit();
+      // In a capture, each submission would cut the open labels in two.
+      if (!is_capturing()) submit();
     }
   }
 }

@@ -5,6 +5,7 @@
 
 #include "csrc/vulkan/device.h"
 #include "csrc/vulkan/stream.h"
+#include "csrc/vulkan/trace.h"
 
 namespace torch_ext::vulkan {
 namespace {
@@ -38,13 +39,22 @@ void download_staged(Device& device, std::byte* to, Address from, uint64_t size)
   }
 }
 
+// The host copies mapped memory itself, so its clock times the transfer.
+void copy_mapped(Work work, const Device& device, void* to, const void* from, uint64_t size) {
+  const int64_t start = is_traced() ? host_time() : 0;
+  std::memcpy(to, from, size);
+  if (start == 0) return;
+  Timeline::add(
+      {work, name_of(work), current_cause(), device.index(), size, start, start, host_time()});
+}
+
 }  // namespace
 
 void upload(Device& device, Address to, const void* from, uint64_t size) {
   const Buffer& buffer = Buffer::holding(to, size);
   // A block that the allocator has recycled may still be in use by earlier work.
   if (buffer.mapped(to) != nullptr && device.stream().has_finished(buffer.last_use)) {
-    std::memcpy(buffer.mapped(to), from, size);
+    copy_mapped(Work::Upload, device, buffer.mapped(to), from, size);
   } else {
     device.stream().stage(to, static_cast<const std::byte*>(from), size);
   }
@@ -54,7 +64,7 @@ void download(Device& device, void* to, Address from, uint64_t size) {
   const Buffer& buffer = Buffer::holding(from, size);
   if (buffer.mapped(from) != nullptr) {
     device.stream().synchronize();
-    std::memcpy(to, buffer.mapped(from), size);
+    copy_mapped(Work::Download, device, to, buffer.mapped(from), size);
   } else {
     download_staged(device, static_cast<std::byte*>(to), from, size);
   }
