@@ -28,37 +28,38 @@ struct Output { int slot; };
 
 const int SHAPE_AT[] = {TENSOR_SHAPES};
 const int RANK_OF[] = {TENSOR_RANKS};
-const uint OUT_OF_RANGE = 255;
 
 uint argument_word(int at) { return args.words[at]; }
 bool is_spare_thread() { return INVOCATION >= args.threads; }
+int thread_index() { return int(INVOCATION); }
 #undef args
+#undef GROUP
 
 bool is_below(int64_t index, int length) {
   if (uint64_t(index) < uint64_t(length)) return true;
-  report_fault(OUT_OF_RANGE);
+  report_fault(INDEX_ERROR);
   return false;
 }
 
-#define DEFINE_LOAD(Tensor, name, Value, CONVERT)       \
-  Value name(Tensor tensor, int64_t index) {            \
-    int at = int(index);                                \
-    if (is_below(index, numel(tensor))) {               \
-      switch (tensor.slot) { LOAD_CASES(CONVERT) }      \
-    }                                                   \
-    return CONVERT(0);                                  \
+#define DEFINE_LOAD(Tensor, name, Value, CONVERT)  \
+  Value name(Tensor tensor, int64_t index) {       \
+    int at = int(index);                           \
+    if (is_below(index, numel(tensor))) {          \
+      switch (tensor.slot) { LOAD_CASES(CONVERT) } \
+    }                                              \
+    return CONVERT(0);                             \
   }
 
-#define DEFINE_READERS(Tensor)                                                           \
-  int numel(Tensor tensor) { return int(argument_word(SHAPE_AT[tensor.slot])); }         \
-  int dim(Tensor tensor) { return RANK_OF[tensor.slot]; }                                \
-  int size(Tensor tensor, int d) {                                                       \
-    if (d < 0) d += dim(tensor);                                                         \
+#define DEFINE_READERS(Tensor)                                                               \
+  int numel(Tensor tensor) { return int(argument_word(SHAPE_AT[tensor.slot])); }             \
+  int dim(Tensor tensor) { return RANK_OF[tensor.slot]; }                                    \
+  int size(Tensor tensor, int d) {                                                           \
+    if (d < 0) d += dim(tensor);                                                             \
     return is_below(d, dim(tensor)) ? int(argument_word(SHAPE_AT[tensor.slot] + 1 + d)) : 0; \
-  }                                                                                      \
-  DEFINE_LOAD(Tensor, load, T, TO_T)                                                     \
-  DEFINE_LOAD(Tensor, load_int, int, to_int)                                             \
-  DEFINE_LOAD(Tensor, load_int64, int64_t, to_int64)                                     \
+  }                                                                                          \
+  DEFINE_LOAD(Tensor, load, T, TO_T)                                                         \
+  DEFINE_LOAD(Tensor, load_int, int, to_int)                                                 \
+  DEFINE_LOAD(Tensor, load_int64, int64_t, to_int64)                                         \
   DEFINE_LOAD(Tensor, load_float, float, to_float)
 DEFINE_READERS(Input)
 DEFINE_READERS(Output)
@@ -80,7 +81,7 @@ DEFINE_STORE(Complex128)
 void store(Output tensor, int64_t index, uint value) { store(tensor, index, int64_t(value)); }
 void store(Output tensor, int64_t index, bool value) { store(tensor, index, int(value)); }
 
-#define THREAD int(INVOCATION)
+#define THREAD thread_index()
 #define GROUP (THREAD / GROUP_SIZE)
 #define LOCAL_THREAD int(gl_LocalInvocationID.x)
 #define kernel

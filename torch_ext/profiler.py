@@ -83,14 +83,14 @@ class Profile:
         """The totals as text, with at most `limit` rows in each section."""
         total = sum(row.seconds for row in self.shaders + self.transfers)
         sections = {"Operator": self.operators, "Shader": self.shaders, "Transfer": self.transfers}
-        tables = [
+        tables: list[list[tuple[str, ...]]] = [
             [(title, "Calls", "Time (ms)", "Share", "GB/s"), *(_cells(row, total) for row in rows)]
             for title, rows in sections.items()
             if rows
         ]
         if self.fallbacks:
             counts = [(name, str(calls)) for name, calls in self.fallbacks.items()]
-            tables.append([("CPU fallback", "Calls"), *counts])  # type: ignore[list-item]
+            tables.append([("CPU fallback", "Calls"), *counts])
         width = max((len(line[0]) for table in tables for line in table), default=0)
         blocks = ["\n".join(_lines(table, width, limit)) for table in tables]
         return "\n\n".join([*blocks, f"Device time: {total * 1e3:.3f} ms"])

@@ -149,10 +149,7 @@ vulkan::Shader UserKernel::shader_for(const Form& form, bool refine_division) co
           .outputs = static_cast<uint32_t>(outputs_),
           .inputs = static_cast<uint32_t>(tensors_.size() - outputs_),
           .argument_bytes = static_cast<uint32_t>(4 * (1 + words)),
-          .on_fault = [name = name_](uint32_t code) {
-            raise_fault(code, name);
-            TORCH_CHECK_INDEX(false, "An index or a dimension is out of range in ", name);
-          }};
+          .on_fault = [name = name_](uint32_t code) { raise_fault(code, name); }};
 }
 
 const vulkan::Pipeline& UserKernel::pipeline_for(const Form& form) {

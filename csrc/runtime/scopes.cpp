@@ -39,7 +39,7 @@ std::string describe_tensors(c10::ArrayRef<const c10::IValue> inputs) {
       const auto list = input.toListRef();
       const size_t shown = std::min(list.size(), kShown);
       parts.push_back(
-          c10::str("[", describe_tensors({list.data(), shown}),
+          c10::str("[", describe_tensors(c10::ArrayRef<const c10::IValue>(list.data(), shown)),
                    shown < list.size() ? c10::str(", ", list.size() - shown, " more") : "", "]"));
     }
   }

@@ -73,13 +73,13 @@ void choose_by_default(Instance& out) {
       out.visible.push_back(adapter);
     }
   }
-  out.problem += std::string("No usable Vulkan device was found.") + kInstallAdvice;
+  out.problem.append("No usable Vulkan device was found.").append(kInstallAdvice);
 }
 
-void choose_by_variable(Instance& out, const char* variable) {
-  for (const auto& text : list_variable(variable)) {
+void choose_by_variable(Instance& out, const std::string& variable) {
+  for (const auto& text : list_variable(variable.c_str())) {
     const uint64_t index = parse_count(text, variable);
-    const std::string named = std::string(variable) + " names device " + text;
+    const std::string named = variable + " names device " + text;
     if (index >= out.all.size()) {
       throw std::runtime_error(named + ", but there are " + std::to_string(out.all.size()) + ".");
     }
@@ -87,7 +87,7 @@ void choose_by_variable(Instance& out, const char* variable) {
     if (!missing.empty()) throw std::runtime_error(named + ", which lacks " + missing + ".");
     out.visible.push_back(out.all[index]);
   }
-  out.problem = std::string(variable) + " is empty, which hides every device.";
+  out.problem = variable + " is empty, which hides every device.";
 }
 
 Instance discover() {

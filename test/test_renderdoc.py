@@ -13,13 +13,13 @@ import torch
 import torch_ext
 from torch_ext.testing import DEVICE
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "custom_operator.py"
+EXAMPLE = Path(__file__).parents[1] / "examples" / "custom_operator.py"
 
 
 def replay(path):
     """Each dispatch of a capture, replayed on the driver that made it."""
     drivers = {"VK_ADD_DRIVER_FILES": str(Path(sys.prefix, "share/vulkan/icd.d"))}
-    command = ["/usr/bin/python3", Path(__file__).with_name("replay.py"), path]
+    command = ["/usr/bin/python3", Path(__file__).with_name("replay_capture.py"), path]
     done = subprocess.run(command, env=drivers | os.environ, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)

@@ -76,6 +76,14 @@ def test_a_thread_has_its_own_labels(tmp_path):
     assert shader["args"]["labels"] == ["aten::neg(float32[3])"]
 
 
+def test_a_long_list_of_tensors_is_abridged(tmp_path):
+    parts = [torch.ones(k + 1, dtype=torch.int8, device=DEVICE) for k in range(6)]
+    with torch_ext.profile() as profile:
+        torch.cat(parts)
+    label = events_of(profile, tmp_path)[0]["args"]["call"]
+    assert label == "aten::cat([int8[1], int8[2], int8[3], int8[4], 2 more])"
+
+
 @pytest.mark.filterwarnings("ignore:.*runs on the CPU")
 def test_fallbacks_and_kernels_appear_and_profiles_nest():
     library = torch.library.Library("profiled", "DEF")

@@ -170,10 +170,10 @@ def test_groups_share_memory():
 @pytest.mark.parametrize("index", [-1, 4, 2**32 + 1])
 def test_an_index_out_of_range_is_skipped_and_reported(library, index):
     whole = torch.zeros(8, device=DEVICE)
-    with pytest.raises(IndexError, match="in put"):
+    with pytest.raises(IndexError, match="put: an index"):
         library.put(whole[2:6], index, threads=1)
         torch.accelerator.synchronize()
-    with pytest.raises(IndexError, match="in take"):
+    with pytest.raises(IndexError, match="take: an index"):
         library.take(whole[:1], whole[2:6], torch.tensor([index], device=DEVICE))
         torch.accelerator.synchronize()
     assert whole.tolist() == [0] * 8

@@ -1,4 +1,4 @@
-"""Replays a capture and prints what it holds as JSON. Needs Debian's Python and python3-renderdoc."""
+"""Prints the dispatches of a capture as JSON. Run it with the Python that has python3-renderdoc."""
 
 import json
 import sys
