@@ -23,12 +23,12 @@ Pair limited_square(real x) {
   return exact_product(limited, limited);
 }
 
+// Beside 1 the tail needs less care than erfc() takes.
 real erf(real x) {
-  real a = absolute(x);
-  if (a < 1) return x * erf_fit(a * a);
-  a = a > 6 ? 6 : a;
+  real a = absolute(x) > 6 ? 6 : absolute(x);
+  real central = a * erf_fit(a * a);
   real tail = exponential(-a * a) * (real(0.5) + erfcx_fit(a / (a + 3))) / (a + real(0.5));
-  return copy_sign(1 - tail, x);
+  return copy_sign(a < 1 ? central : 1 - tail, x);
 }
 
 real erfc(real x) {

@@ -1,3 +1,8 @@
+// What the special functions share.
+#ifndef FIT
+
+const real INVERSE_SQRT_TWO_PI = real(0.3989422804014327lf);
+
 // Defines `name(t)`, the polynomial in t - centre that has the table's coefficients.
 #define FIT(name, table, centre)           \
   real name(real t) {                      \
@@ -5,3 +10,5 @@
     HORNER(sum, table, table.length(), u); \
     return sum;                            \
   }
+
+#endif

@@ -40,9 +40,8 @@ real log_gamma(real x) {
     result = (a - real(0.5)) * (log_term - 1) + (CONSTANT + stirling_remainder(a));
   }
   if (x < -power_of_two(-MANTISSA)) {
-    const real INVERSE_PI = real(0.3183098861837907lf);
-    real sine = absolute_sin_pi(x);
-    result = sine == 0 ? INFINITY : -logarithm(a * sine * INVERSE_PI) - result;
+    real wave = absolute_sin_pi(x);
+    result = wave == 0 ? INFINITY : -logarithm(a * wave * (1 / PI)) - result;
   }
   return is_finite(x) ? result : a;
 }
@@ -62,7 +61,7 @@ real digamma(real x) {
   if (x < 0) {
     precise real r = x - round_even(x), complement = real(0.5) - absolute(r);
     real cotangent = divide(absolute_sin_pi(complement), copy_sign(absolute_sin_pi(r), r));
-    result = r == 0 ? NAN : result - real(3.141592653589793lf) * cotangent;
+    result = r == 0 ? NAN : result - PI * cotangent;
   }
   return is_zero(x) ? copy_sign(INFINITY, negate(x)) : result;
 }
