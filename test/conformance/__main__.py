@@ -20,6 +20,7 @@ os.environ["OMP_NUM_THREADS"] = "1"
 from conformance import table
 from conformance.entries import ENTRIES, FORMS, Outcome, check_entry, dtypes_of
 from conformance.workers import run_jobs
+
 from torch_ext.device import get_device_properties
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -1,16 +1,18 @@
 """Checks one op_db entry, in one dtype, against the CPU."""
 
 import dataclasses
+import functools
 import random
 import warnings
 from collections import Counter
 
+import numpy as np
 import torch
+from conformance.exceptions import may_fall_back, options_for
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils import _pytree as pytree
 
 import torch_ext
-from conformance.exceptions import may_fall_back, options_for
 from torch_ext.testing import DEVICE, Matcher, OnCpu
 
 ENTRIES = {op.full_name.rstrip("."): op for op in op_db}
@@ -53,10 +55,21 @@ def _out_for(op, sample, index):
     return blank(result) if torch.is_tensor(result) else tuple(map(blank, result))
 
 
-def _calls(op, dtype, form, choose):
+@functools.lru_cache(maxsize=1)
+def _samples(entry, dtype, requires_grad):
+    # OpInfo's own iterators inspect the stack, which costs several times as much as the checks.
+    op = ENTRIES[entry]
+    torch.default_generator.manual_seed(0)
+    random.seed(0)
+    np.random.seed(0)
+    return list(op.sample_inputs_func(op, "cpu", dtype, requires_grad))
+
+
+def _calls(entry, dtype, form, choose):
     """Gives (function, args, kwargs)."""
+    op = ENTRIES[entry]
     if form == "error":
-        for bad in choose(op.error_inputs("cpu")) if op.error_inputs_func else ():
+        for bad in choose(op.error_inputs_func(op, "cpu")) if op.error_inputs_func else ():
             yield op.op, *_call_of(bad.sample_input)
         return
     wanted = {
@@ -66,8 +79,7 @@ def _calls(op, dtype, form, choose):
     }
     if not wanted.get(form, True):
         return
-    samples = op.sample_inputs("cpu", dtype, requires_grad=form == "gradient")
-    for index, sample in enumerate(choose(samples)):
+    for index, sample in enumerate(choose(_samples(entry, dtype, form == "gradient"))):
         args, kwargs = _call_of(sample.noncontiguous() if form == "strided" else sample)
         if form == "out":
             kwargs.pop("requires_grad", None)
@@ -114,7 +126,7 @@ class Outcome:
 
 def check_entry(entry, dtype_name, forms=FORMS, most=None, seed=0):
     """With `most`, takes only so many samples through each form."""
-    op, dtype, outcome = ENTRIES[entry], getattr(torch, dtype_name), Outcome()
+    dtype, outcome = getattr(torch, dtype_name), Outcome()
     leading = dtype_name == ("float32" if "float32" in dtypes_of(entry) else dtypes_of(entry)[0])
     before = Counter(torch_ext.fallback_counts())
     for form in forms:
@@ -129,7 +141,7 @@ def check_entry(entry, dtype_name, forms=FORMS, most=None, seed=0):
         failures = []
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            for function, args, kwargs in _calls(op, dtype, form, choose):
+            for function, args, kwargs in _calls(entry, dtype, form, choose):
                 outcome.calls += 1
                 try:
                     _check(function, args, kwargs, form, options)

@@ -46,6 +46,8 @@ class Tolerance:
         if actual.shape != expected.shape:
             return f"shape {tuple(actual.shape)}, expected {tuple(expected.shape)}"
         actual, expected = _plain(actual), _plain(expected)
+        if actual.dtype == expected.dtype and torch.equal(_bytes(actual), _bytes(expected)):
+            return None
         if not (actual.is_floating_point() or actual.is_complex()):
             wrong = actual != expected.to(actual.dtype)
             if not wrong.any():
@@ -81,6 +83,10 @@ def _plain(tensor: torch.Tensor) -> torch.Tensor:
         # The CPU resolves both sides, since its complex negation loses the sign of zero.
         return _plain(tensor._neg_view()).neg()
     return tensor.cpu().to_dense().resolve_conj()
+
+
+def _bytes(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.unsqueeze(-1).view(torch.uint8)
 
 
 def _widest(tensor: torch.Tensor) -> torch.dtype:
