@@ -153,6 +153,20 @@ def test_the_math_library_follows_t():
         assert_same(shader.f, lambda y, x: torch.pow(x, 3, out=y), torch.zeros_like(x), x)
 
 
+@pytest.mark.parametrize(
+    ("expression", "on_cpu", "dtype"),
+    [
+        ("cos_and_sin(square_root(absolute(v))).x", lambda v: v.abs().sqrt().cos(), torch.float32),
+        ("round_up(angle_of(v, 1.0) * 9)", lambda v: (v.atan() * 9).ceil(), torch.float32),
+        ("divide(negate(v), 2)", lambda v: (-v).div(2, rounding_mode="trunc"), torch.int32),
+    ],
+)
+def test_library_functions(expression, on_cpu, dtype):
+    body = f"T v = load(y, THREAD); store(y, THREAD, {expression});"
+    shader = compile_shader(f"kernel void f(Output y) {{ {body} }}")
+    assert_same(shader.f, lambda y: y.copy_(on_cpu(y)), torch.arange(-20, 20).to(dtype))
+
+
 @pytest.mark.core
 def test_groups_share_memory():
     row_sums = compile_shader(ROW_SUMS).row_sums
