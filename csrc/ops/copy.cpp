@@ -10,6 +10,7 @@
 #include <ATen/native/Resize.h>
 
 #include "csrc/kernels/elementwise.h"
+#include "csrc/kernels/join.h"
 #include "csrc/ops/dtypes.h"
 #include "csrc/ops/memory.h"
 #include "csrc/ops/structured.h"
@@ -183,11 +184,14 @@ void cat(const at::Tensor& result, const at::ITensorListRef& tensors, int64_t di
   if (result.numel() == 0) return;
   TORCH_EXT_IF_NAMED(const at::NoNamesGuard no_names;)
   dim = at::maybe_wrap_dim(dim, result.dim());
+  std::vector<kernels::Placed> placed;
   int64_t start = 0;
   for (const at::Tensor& tensor : tensors) {
     if (tensor.numel() == 0) continue;
-    copy_on_device(result.narrow(dim, start, tensor.size(dim)), tensor);
-    start += tensor.size(dim);
+    placed.push_back({&tensor, std::exchange(start, start + tensor.size(dim))});
+  }
+  for (const auto& [part, first] : kernels::join_small(result, dim, placed)) {
+    copy_on_device(result.narrow(dim, first, part->size(dim)), *part);
   }
 }
 

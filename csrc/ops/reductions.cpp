@@ -1,14 +1,46 @@
 // Reductions to one value for each result.
+#include "csrc/ops/reductions.h"
+
 #include <ATen/ATen.h>
 #include <ATen/NativeFunctions.h>
 #include <ATen/native/ReduceOps.h>
-#include <ATen/native/ReduceOpsUtils.h>
 
-#include "csrc/kernels/reduce.h"
+#include "csrc/kernels/order.h"
 #include "csrc/ops/dtypes.h"
 #include "csrc/ops/structured.h"
 
 namespace torch_ext::ops {
+
+kernels::Loop reduction_over(at::TensorList results, const at::Tensor& self,
+                             at::native::DimMask reduced, bool keepdim,
+                             std::optional<at::ScalarType> position) {
+  kernels::Loop loop = kernels::loop_of({self}, /*outputs=*/0);
+  const int rank = loop.rank();
+  const auto is_reduced = [&](int d) { return reduced[rank - 1 - d]; };
+  for (const at::Tensor& result : results) {
+    kernels::Operand output = kernels::loop_of({result}).operands[0];
+    for (int d = 0; d < rank; ++d) {
+      if (!is_reduced(d)) continue;
+      if (!keepdim) output.strides.insert(output.strides.begin() + d, 0);
+      output.strides[d] = 0;
+    }
+    output.strides.resize(rank);
+    loop.operands.insert(loop.operands.begin() + loop.outputs++, std::move(output));
+  }
+  for (int d = 0; d < rank; ++d) {
+    if (is_reduced(d)) kernels::move_dim(loop, d, loop.inner++);
+  }
+  if (loop.inner == 0) loop.insert_dim(loop.inner++, 1);
+  if (position) {
+    c10::DimVector strides(loop.rank(), 0);
+    for (int d = 0; d < loop.inner; ++d) strides[d] = loop.count(0, d);
+    loop.add_index(strides, *position);
+  }
+  kernels::sort_and_merge(loop, loop.inner, loop.rank(), loop.outputs);
+  loop.inner = kernels::sort_and_merge(loop, 0, loop.inner, loop.outputs);
+  return loop;
+}
+
 namespace {
 
 using namespace at::meta;
@@ -40,17 +72,7 @@ void run(const Reduction& op, const at::Tensor& self, at::native::DimMask reduce
     return;
   }
   check_dtype(op.name, dtype, op.accepted);
-  TORCH_EXT_IF_NAMED(const at::NoNamesGuard no_names;)
-  const at::Tensor viewed =
-      at::native::review_reduce_result(result, static_cast<int>(self.dim()), reduced, keepdim);
-  kernels::Loop loop = kernels::reduction_loop(at::TensorIteratorConfig()
-                                                   .set_check_mem_overlap(false)
-                                                   .add_output(viewed)
-                                                   .add_const_input(self)
-                                                   .resize_outputs(false)
-                                                   .is_reduction(true)
-                                                   .check_all_same_dtype(false)
-                                                   .build());
+  kernels::Loop loop = reduction_over({result}, self, reduced, keepdim);
   at::ScalarType part = kernels::value_dtype(dtype);
   loop.operands[0].seen_as = dtype;
   // The CPU averages halves in float32 without rounding the input to them first.
@@ -61,7 +83,8 @@ void run(const Reduction& op, const at::Tensor& self, at::native::DimMask reduce
           ? kernels::constant(at::Scalar(count), c10::toRealValueType(part), Role::Side)
           : kernels::constant(0, Role::Side));
   if (op.kind == Reduction::Extreme) part = kernels::carrier_dtype(c10::elementSize(part));
-  kernels::reduce({{"reductions", op.name}, dtype, part}, std::move(loop));
+  const char* file = op.kind == Reduction::Extreme ? "extremes" : "reductions";
+  kernels::reduce({{file, op.name}, dtype, part}, std::move(loop));
 }
 
 // For operators where no dimensions means all of them.
@@ -125,6 +148,45 @@ void moments(at::TensorIterator& iter, double correction, bool take_sqrt) {
   kernels::reduce({{"moments", name}, dtype, part, parts}, std::move(loop));
 }
 
+void fold_plainly(const char* name, at::ScalarType dtype, kernels::Loop loop) {
+  loop.operands[0].seen_as = dtype;
+  loop.operands.push_back(kernels::constant(0, Role::Side));
+  kernels::reduce({{"reductions", name}, dtype, kernels::value_dtype(dtype)}, std::move(loop));
+}
+
+void nansum(at::TensorIterator& iter) {
+  TORCH_CHECK(TORCH_EXT_TORCH_AT_LEAST(15) || !c10::isComplexType(iter.dtype()),
+              "nansum does not support complex inputs");
+  check_dtype("nansum", iter.dtype(), kFloats);
+  fold_plainly("nansum", iter.dtype(), kernels::reduction_loop(iter));
+}
+
+at::Tensor count_nonzero(const at::Tensor& self, at::IntArrayRef dims) {
+  if (dims.empty()) {
+    check_dtype("count_nonzero", self.scalar_type(), kNumbers | kBools | kComplex32);
+  }
+  at::Tensor result = at::native::create_reduction_result(self, dims, false, at::kLong);
+  TORCH_EXT_IF_NAMED(if (!dims.empty()) at::namedinference::propagate_names_for_reduction(
+                         result, self, dims, false);)
+  if (self.numel() == 0) return result.zero_();
+  kernels::Loop loop =
+      reduction_over({result}, self, at::native::make_dim_mask(dims, self.dim()), false);
+  loop.operands[1].seen_as = at::kBool;
+  fold_plainly("sum", self.numel() <= INT32_MAX ? at::kInt : at::kLong, std::move(loop));
+  return result;
+}
+
+constexpr auto kHash = [](auto& op, const at::Tensor& self, at::IntArrayRef dims, bool keepdim,
+                          int64_t mode) {
+  TORCH_CHECK(mode == 0, "Unknown hash_tensor mode: ", mode);
+  if (self.numel() == 0) return void(op.output.zero_());
+  check_dtype("hash_tensor", self.scalar_type(), kReals | kBools);
+  kernels::Loop loop =
+      reduction_over({op.output}, self, at::native::make_dim_mask(dims, self.dim()), keepdim);
+  loop.operands[1].seen_as = self.is_floating_point() ? at::kDouble : at::kUInt64;
+  fold_plainly("hash_tensor", at::kUInt64, std::move(loop));
+};
+
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   structured<structured_sum_dim_IntList>(m, "sum.dim_IntList", "sum.IntList_out", kOverDims<kSum>);
   structured<structured_mean_dim>(m, "mean.dim", "mean.out", kOverDims<kMean>);
@@ -137,6 +199,10 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   structured<structured_any>(m, "any", "any.all_out", kOverAll<kAny>);
   structured<structured_any_dim>(m, "any.dim", "any.out", kOverDim<kAny>);
   structured<structured_any_dims>(m, "any.dims", "any.dims_out", kOverDims<kAny>);
+  structured<structured_hash_tensor>(m, "hash_tensor", "hash_tensor.out", kHash);
+  add_kernel(m, "nansum", TORCH_EXT_NATIVE(nansum, nansum));
+  add_kernel(m, "nansum.out", TORCH_EXT_NATIVE(nansum_out, nansum_out));
+  add_kernel(m, "count_nonzero.dim_IntList", count_nonzero);
   add_kernel(m, "prod", prod_of_all);
   add_kernel(m, "max", extreme<kMax>);
   add_kernel(m, "min", extreme<kMin>);
@@ -154,5 +220,6 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
 }  // namespace torch_ext::ops
 
 namespace at::native {
+REGISTER_PRIVATEUSE1_DISPATCH(nansum_stub, &torch_ext::ops::nansum)
 REGISTER_PRIVATEUSE1_DISPATCH(std_var_stub, &torch_ext::ops::moments)
 }  // namespace at::native

@@ -5,6 +5,7 @@
 #include "csrc/kernels/order.h"
 #include "csrc/kernels/scan.h"
 #include "csrc/ops/dtypes.h"
+#include "csrc/ops/reductions.h"
 #include "csrc/ops/structured.h"
 
 namespace torch_ext::ops {
@@ -45,11 +46,46 @@ auto running(const char* name, const char* plain_name, Dtypes guarded) {
   };
 }
 
+at::Tensor& logcumsumexp_out(const at::Tensor& self, int64_t dim, at::Tensor& out) {
+  const at::ScalarType dtype = self.scalar_type();
+  at::maybe_wrap_dim(dim, self.dim());
+  check_dtype("logcumsumexp", dtype, kInexact);
+  at::native::check_scalar_type_device_layout_equal(out, self);
+  at::native::resize_output(out, self.sizes());
+  if (self.dim() == 0) return out.copy_(self);
+  accumulate(
+      {{"scans", "logcumsumexp"}, dtype, kernels::value_dtype(dtype), self.is_complex() ? 1 : 3},
+      self, dim, out);
+  return out;
+}
+
+at::Tensor logcumsumexp(const at::Tensor& self, int64_t dim) {
+  at::Tensor result = at::empty(self.sizes(), self.options());
+  return logcumsumexp_out(self, dim, result);
+}
+
+auto running_extreme(const char* name) {
+  return [name](const at::Tensor& self, at::Tensor& values, at::Tensor& indices, int64_t dim) {
+    const at::ScalarType dtype = self.scalar_type();
+    check_dtype(name, dtype, kReals | kBools);
+    Loop loop = scan_loop({indices, values, self}, dim);
+    const at::ScalarType part = located_part(dtype, loop.sizes[0]);
+    c10::DimVector strides(loop.rank(), 0);
+    strides[0] = 1;
+    loop.add_index(strides, part);
+    kernels::scan({{"extremes", name}, dtype, part, 2}, std::move(loop));
+  };
+}
+
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   using namespace at::meta;
   structured<structured_cumsum>(m, "cumsum", "cumsum.out",
                                 running("cumsum", "sum", dtypes(at::kFloat, at::kComplexFloat)));
   structured<structured_cumprod>(m, "cumprod", "cumprod.out", running("cumprod", "prod", kInexact));
+  add_kernel(m, "_logcumsumexp", logcumsumexp);
+  add_kernel(m, "_logcumsumexp.out", logcumsumexp_out);
+  add_kernel(m, "_cummax_helper", running_extreme("cummax"));
+  add_kernel(m, "_cummin_helper", running_extreme("cummin"));
 }
 
 }  // namespace

@@ -44,20 +44,11 @@ FOLD(T, 1, x, a & b, a)
 FOLD(T, 0, x, a | b, a)
 #endif
 
-#if defined(OP_max) || defined(OP_min)
-// The state is an integer key that grows as a value gets more extreme. NaN has the largest.
-#ifdef OP_max
-#define OUTWARD(key) (key)
-#else
-#define OUTWARD(key) (~(key))
+#ifdef OP_nansum
+FOLD(T, T(0), is_nan(x) ? 0 : x, a + b, a)
 #endif
-const Part LOWEST = Part(1) << (PART_BITS - 1);
-#if IS_INTEGER
-FOLD(Part, LOWEST, OUTWARD(x), max(a, b), OUTWARD(a))
-#else
-// Its own inverse.
-Part fold_sign(Part bits) { return bits ^ ((bits >> (PART_BITS - 1)) & ~LOWEST); }
-FOLD(Part, LOWEST, is_nan(x) ? ~LOWEST : OUTWARD(fold_sign(Part(bits_of(x)))), max(a, b),
-     from_bits(Bits(fold_sign(OUTWARD(a)))))
-#endif
+
+#ifdef OP_hash_tensor
+FOLD(T, T(0), x, a ^ b, a)
+T[1] lift(Float64 x) { return lift(bits_of(x)); }
 #endif

@@ -1,5 +1,10 @@
-// Running sums and products. See lib/accumulator.glsl for what they define.
+// Running sums, products and log-sum-exps. See lib/accumulator.glsl for what they define.
+#if defined(OP_logcumsumexp) && IS_COMPLEX
+#define OP_logaddexp
+#include "ops/elementary.glsl"
+#else
 #include "lib/math.glsl"
+#endif
 
 // The CPU's running sums of float32 are float64. The second part gathers what rounding takes from
 // the first.
@@ -42,4 +47,30 @@ Accumulator merge(Accumulator a, Accumulator b) {
 T finish(Accumulator total, int unused) {
   return scale(total[0], int(clamp(real(total[1]), real(2 - 2 * BIAS), real(2 * BIAS - 2))));
 }
+#endif
+
+#ifdef OP_logcumsumexp
+#if IS_COMPLEX
+// Folding the logarithms themselves picks the CPU's branch for the imaginary part.
+Accumulator identity() { return Accumulator(T(-INFINITY, 0)); }
+Accumulator lift(T x) { return Accumulator(x); }
+Accumulator merge(Accumulator a, Accumulator b) { return Accumulator(op(a[0], b[0])); }
+T finish(Accumulator total, int unused) { return total[0]; }
+#else
+// The state is the largest element, and the sum of exp(x - largest) over the others as a pair.
+Accumulator identity() { return Accumulator(-INFINITY, 0, 0); }
+Accumulator lift(T x) { return Accumulator(x, 0, 0); }
+
+Accumulator merge(Accumulator a, Accumulator b) {
+  bool rises = either(a[0] < b[0], is_nan(b[0]));
+  T largest = rises ? b[0] : a[0];
+  Pair kept = rises ? Pair(b[1], b[2]) : Pair(a[1], a[2]);
+  Pair faded = rises ? Pair(a[1], a[2]) : Pair(b[1], b[2]);
+  T gap = is_finite(largest) ? -absolute(a[0] - b[0]) : -INFINITY;
+  Pair others = pair_sum(kept, Pair(exponential(gap) * (1 + faded.x), 0));
+  return Accumulator(largest, others.x, others.y);
+}
+
+T finish(Accumulator total, int unused) { return total[0] + log1p(total[1]); }
+#endif
 #endif

@@ -148,3 +148,11 @@ def test_moments_give_the_same_bits_on_every_run(tuning):
 @each("fn", [torch.sum, torch.mean, torch.amax, torch.amin, *MOMENTS])
 def test_gradients(fn):
     close.using(gradients=True)(fn, sample((3, 4)), 1)
+
+
+def test_counts_and_hashes_see_every_bit(tuning):
+    x = sample((40, 256)).round()
+    x[0, :4] = torch.tensor([math.nan, math.inf, -0.0, 1e-45])
+    exact(torch.count_nonzero, x)
+    exact(torch.nansum, x[:, 2:].masked_fill(x[:, 2:] < 1, math.nan), 0)
+    exact(torch.hash_tensor, x, 1)

@@ -1,0 +1,81 @@
+// roll, repeat_interleave and the gradient of unfold, built from other operators' shaders.
+#include <ATen/ATen.h>
+#include <ATen/NativeFunctions.h>
+#include <ATen/native/UnfoldBackward.h>
+
+#include "csrc/kernels/elementwise.h"
+#include "csrc/ops/dtypes.h"
+#include "csrc/ops/register.h"
+
+namespace torch_ext::ops {
+namespace {
+
+// Reports a fault at the next wait, unless the counts are valid and their running sums, `ends`,
+// reach `total`.
+void check_counts_later(const at::Tensor& counts, const at::Tensor& ends, int64_t total) {
+  kernels::Loop loop = kernels::loop_of({ends, ends, counts});
+  loop.operands[2].seen_as = at::kLong;
+  loop.add_index({-1}, at::kLong);
+  loop.operands.back().origin = counts.numel() - 1;
+  loop.operands.push_back(kernels::constant(total));
+  kernels::elementwise({"rearrange", "repeat_interleave", kernels::Function::kFaults}, at::kLong,
+                       std::move(loop));
+}
+
+at::Tensor repeat_interleave(const at::Tensor& counts, std::optional<int64_t> total) {
+  TORCH_CHECK(counts.dim() == 1, "repeat_interleave only accept 1D vector as repeat");
+  TORCH_CHECK(is_among(counts.scalar_type(), dtypes(at::kInt, at::kLong)),
+              "repeats has to be Long or Int tensor");
+  if (counts.numel() == 0) return at::empty({0}, counts.options());
+  const at::Tensor ends = counts.cumsum(0);
+  if (total) {
+    TORCH_CHECK(*total >= 0, "output_size can not be negative, but got ", *total);
+    check_counts_later(counts, ends, *total);
+  } else {
+    const at::Tensor facts = at::stack({ends[-1], counts.min()}).cpu();
+    TORCH_CHECK(facts[1].item<int64_t>() >= 0, "repeats can not be negative");
+    total = facts[0].item<int64_t>();
+  }
+  // Leaving the last end out keeps every index valid, whatever the counts.
+  return at::searchsorted(ends.slice(0, 0, -1), at::arange(*total, ends.options()),
+                          /*out_int32=*/counts.scalar_type() == at::kInt, /*right=*/true);
+}
+
+// Spreads overlapping windows over layers in which they do not overlap, and sums the layers. A
+// layer takes one window, or the same `step` elements of every window, whichever needs fewer.
+void unfold_backward(at::Tensor& result, const at::Tensor& gradient, int64_t dim, int64_t size,
+                     int64_t step) {
+  check_dtype("unfold_backward", gradient.scalar_type(), kNumbers | kBools);
+  if (gradient.numel() == 0) return;
+  dim = at::maybe_wrap_dim(dim, result.dim());
+  const int64_t windows = gradient.size(dim);
+  const int64_t whole = size / step;
+  const int64_t stretches = (size + step - 1) / step;
+  at::DimVector sizes(result.sizes());
+  sizes.insert(sizes.begin(), std::min(windows, stretches));
+  const at::Tensor layers = at::zeros(sizes, result.options());
+  const at::Tensor places = layers.unfold(dim + 1, size, step);
+  if (windows <= stretches) {
+    places.diagonal(0, 0, dim + 1).movedim(-1, dim).copy_(gradient);
+  } else {
+    const auto in_stretches = [&](const at::Tensor& tensor) {
+      return tensor.slice(-1, 0, whole * step).unflatten(-1, {whole, step});
+    };
+    in_stretches(places).diagonal(0, 0, -2).transpose(-1, -2).copy_(in_stretches(gradient));
+    places[-1].slice(-1, whole * step).copy_(gradient.slice(-1, whole * step));
+  }
+  at::sum_out(result, layers, 0, false, result.scalar_type());
+}
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
+  m.impl("roll", TORCH_FN(at::native::roll));
+  m.impl("repeat_interleave.Tensor", TORCH_FN(repeat_interleave));
+  m.impl("unfold_backward", TORCH_FN(at::native::unfold_backward));
+}
+
+}  // namespace
+}  // namespace torch_ext::ops
+
+namespace at::native {
+REGISTER_PRIVATEUSE1_DISPATCH(unfold_backward_stub, &torch_ext::ops::unfold_backward)
+}  // namespace at::native
