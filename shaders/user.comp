@@ -18,9 +18,6 @@ struct Arguments {
 #include "lib/addressing.glsl"
 #include "lib/dtypes.glsl"
 #include "lib/math.glsl"
-#if !IS_INTEGER && !IS_COMPLEX
-#include "lib/trigonometry.glsl"
-#endif
 
 // A tensor is its slot. Once the driver has inlined the calls, only that slot's case is left.
 struct Input { int slot; };
