@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 #include <ATen/MemoryOverlap.h>
 #include <ATen/record_function.h>
+#include <c10/core/GradMode.h>
 
 #include "csrc/kernels/faults.h"
 #include "csrc/kernels/shader_text.h"
@@ -180,7 +181,7 @@ std::vector<at::Tensor> UserKernel::checked_tensors(
     TORCH_CHECK(tensor.nbytes() <= max_range, cite(p), " has ", tensor.nbytes(),
                 " bytes, and a shader can reach ", max_range, " on this device. Pass it in parts.");
     if (tensors.size() < outputs_) {
-      TORCH_CHECK(!tensor.requires_grad() || !at::GradMode::is_enabled(), cite(p),
+      TORCH_CHECK(!tensor.requires_grad() || !c10::GradMode::is_enabled(), cite(p),
                   " requires grad, and autograd cannot follow a shader's writes");
       at::assert_no_internal_overlap(tensor);
       for (const at::Tensor& other : tensors) at::assert_no_overlap(tensor, other);
@@ -235,7 +236,7 @@ void UserKernel::run(const std::vector<c10::IValue>& arguments, std::optional<in
                     ") must be a multiple of group_size (", group_size, ")");
   if (count == 0) return;
 
-  const at::NoGradGuard no_grad;
+  const c10::NoGradGuard no_grad;
   const std::vector<at::Tensor> plain = plain_tensors(tensors, outputs_);
   std::vector<vulkan::Slot> slots;
   uint64_t bytes = 0;
