@@ -1,4 +1,4 @@
-// add, sub, mul, div, neg, abs, sgn and the bitwise operators.
+// The four operations and their compounds, signs, and complex numbers from parts.
 #include <ATen/NativeFunctions.h>
 #include <ATen/native/BinaryOps.h>
 #include <ATen/native/TensorFactories.h>
@@ -17,8 +17,7 @@ void add(const at::TensorIteratorBase& iter, const at::Scalar& alpha) {
                 {kernels::constant(alpha, iter.common_dtype())});
 }
 
-void divide(const at::TensorIteratorBase& iter, const at::Tensor& /*self*/,
-            const at::Tensor& /*other*/, std::optional<std::string_view> rounding) {
+void divide(const at::TensorIteratorBase& iter, std::optional<std::string_view> rounding) {
   if (!rounding)
     return run_pointwise({{"arithmetic", "div"}, kInexact, Pointwise::kWideScalar}, iter);
   const bool stepwise = is_among(iter.common_dtype(), kHalves) && !iter.is_scalar(2);
@@ -28,15 +27,10 @@ void divide(const at::TensorIteratorBase& iter, const at::Tensor& /*self*/,
                 iter);
 }
 
-void absolute(at::TensorIteratorBase& iter) {
-  run_pointwise({{"arithmetic", "abs"}, kNumbers | kComplex32 | kFloat8s}, iter);
-}
-
-void logical_and(at::TensorIterator& iter) {
-  check_dtype("logical_and", iter.common_dtype(), kNumbers | kBools);
-  kernels::Loop loop = pointwise_loop(iter);
-  for (kernels::Operand& operand : loop.operands) operand.see_as(at::kBool);
-  kernels::elementwise({"bitwise", "bitwise_and"}, at::kBool, std::move(loop));
+void conjugate(at::TensorIteratorBase& iter) {
+  if (!c10::isComplexType(iter.dtype())) return kernels::copy(kernels::loop_of(iter));
+  run_pointwise({{"move", "flip_signs", Function::kMovesOnly}, kEverything}, iter,
+                {kernels::constant(c10::complex<double>(0, -0.0), iter.dtype())});
 }
 
 void make_complex(at::TensorIterator& iter) {
@@ -55,31 +49,36 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
                                    {{"arithmetic", "mul"}, kEverything, Pointwise::kWideScalar});
   pointwise<structured_div_Tensor>(m, "div.Tensor", "div.out",
                                    {{"arithmetic", "div"}, kInexact, Pointwise::kWideScalar});
-  structured<structured_div_Tensor_mode>(m, "div.Tensor_mode", "div.out_mode", divide);
+  structured<structured_div_Tensor_mode>(
+      m, "div.Tensor_mode", "div.out_mode",
+      [](auto& iter, auto& /*self*/, auto& /*other*/, auto rounding) { divide(iter, rounding); });
   pointwise<structured_neg>(m, "neg", "neg.out", {{"arithmetic", "neg"}, kNumbers | kComplex32});
   pointwise<structured_reciprocal>(m, "reciprocal", "reciprocal.out",
                                    {{"arithmetic", "reciprocal"}, kInexact});
   pointwise<structured_sgn>(m, "sgn", "sgn.out",
                             {{"arithmetic", "sgn"}, kNumbers | kBools | kComplex32});
   m.impl("rsub.Tensor", TORCH_EXT_NATIVE(rsub, rsub_Tensor));
-  add_kernel(m, "abs.out", at::native::abs_out);
-  add_kernel(m, "logical_and.out", at::native::logical_and_out);
-  add_kernel(m, "complex.out", at::native::complex_out);
+  pointwise<structured_sign>(m, "sign", "sign.out", {{"arithmetic", "sgn"}, kReals | kBools});
+  pointwise<structured_addcmul>(m, "addcmul", "addcmul.out",
+                                {{"arithmetic", "addcmul"}, kNumbers | kComplex32});
+  pointwise<structured_addcdiv>(m, "addcdiv", "addcdiv.out", {{"arithmetic", "addcdiv"}, kInexact});
+  pointwise<structured_lerp_Scalar>(m, "lerp.Scalar", "lerp.Scalar_out",
+                                    {{"arithmetic", "lerp"}, kInexact});
+  pointwise<structured_lerp_Tensor>(m, "lerp.Tensor", "lerp.Tensor_out",
+                                    {{"arithmetic", "lerp"}, kInexact});
 
-  constexpr Dtypes kBitwise = kIntegers | kBools | kWideUnsigned;
-  pointwise<structured_bitwise_and_Tensor>(m, "bitwise_and.Tensor", "bitwise_and.Tensor_out",
-                                           {{"bitwise", "bitwise_and"}, kBitwise});
-  pointwise<structured_bitwise_or_Tensor>(m, "bitwise_or.Tensor", "bitwise_or.Tensor_out",
-                                          {{"bitwise", "bitwise_or"}, kBitwise});
-  pointwise<structured_bitwise_xor_Tensor>(m, "bitwise_xor.Tensor", "bitwise_xor.Tensor_out",
-                                           {{"bitwise", "bitwise_xor"}, kBitwise});
+  at::native::div_floor_stub.set_privateuse1_dispatch_ptr(
+      [](auto& iter) { divide(iter, "floor"); });
+  add_kernel(m, "floor_divide", TORCH_EXT_NATIVE(floor_divide, floor_divide));
+  add_kernel(m, "floor_divide_.Tensor", TORCH_EXT_NATIVE(floor_divide_, floor_divide__Tensor));
+  add_kernel(m, "floor_divide.out", at::native::floor_divide_out);
+  pointwise<at::native::abs_stub>({{"arithmetic", "abs"}, kNumbers | kComplex32 | kFloat8s});
+  add_kernel(m, "abs.out", at::native::abs_out);
+  at::native::conj_physical_stub.set_privateuse1_dispatch_ptr(conjugate);
+  add_kernel(m, "conj_physical.out", at::native::conj_physical_out);
+  at::native::complex_stub.set_privateuse1_dispatch_ptr(make_complex);
+  add_kernel(m, "complex.out", at::native::complex_out);
 }
 
 }  // namespace
 }  // namespace torch_ext::ops
-
-namespace at::native {
-REGISTER_PRIVATEUSE1_DISPATCH(abs_stub, &torch_ext::ops::absolute)
-REGISTER_PRIVATEUSE1_DISPATCH(logical_and_stub, &torch_ext::ops::logical_and)
-REGISTER_PRIVATEUSE1_DISPATCH(complex_stub, &torch_ext::ops::make_complex)
-}  // namespace at::native

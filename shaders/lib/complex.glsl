@@ -1,16 +1,9 @@
 // Complex numbers, held as (real part, imaginary part).
 #define complex real2
 
-real hypotenuse(real x, real y) {
-  if (is_infinite(x) || is_infinite(y)) return INFINITY;
-  // Scaling by a power of two keeps the squares in range.
-  int exponent = clamp(int(max(magnitude_of(x), magnitude_of(y)) >> MANTISSA) - BIAS, 2 - BIAS, BIAS - 2);
-  precise real2 scaled = real2(x, y) * power_of_two(-exponent);
-  return square_root(scaled.x * scaled.x + scaled.y * scaled.y) * power_of_two(exponent);
-}
-
 real absolute(complex z) { return hypotenuse(z.x, z.y); }
 complex negate(complex z) { return complex(negate(z.x), negate(z.y)); }
+complex conjugate(complex z) { return complex(z.x, negate(z.y)); }
 bool is_nan(complex z) { return either(is_nan(z.x), is_nan(z.y)); }
 bool is_zero(complex z) { return both(is_zero(z.x), is_zero(z.y)); }
 bool is_equal(complex a, complex b) { return both(is_equal(a.x, b.x), is_equal(a.y, b.y)); }

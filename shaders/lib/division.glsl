@@ -42,8 +42,16 @@ real square_root(real x) {
   return is_zero(x) ? x : sign_bit(x) ? NAN : root;
 }
 
-// C's fmod: exact, with the sign of a.
-real truncated_remainder(real a, real b) {
+real hypotenuse(real x, real y) {
+  if (is_infinite(x) || is_infinite(y)) return INFINITY;
+  // Scaling by a power of two keeps the squares in range.
+  int exponent = clamp(int(max(magnitude_of(x), magnitude_of(y)) >> MANTISSA) - BIAS, 2 - BIAS, BIAS - 2);
+  precise real2 scaled = real2(x, y) * power_of_two(-exponent);
+  return square_root(scaled.x * scaled.x + scaled.y * scaled.y) * power_of_two(exponent);
+}
+
+// By long division, for any operands.
+real long_remainder(real a, real b) {
   if (!is_finite(a) || is_nan(b) || is_zero(b)) return NAN;
   if (magnitude_of(a) < magnitude_of(b)) return a;
   int a_exponent, b_exponent;
@@ -56,4 +64,16 @@ real truncated_remainder(real a, real b) {
     distance -= shift;
   } while (distance > 0);
   return copy_sign(scale(real(Bits(rest)), b_exponent - MANTISSA), a);
+}
+
+// C's fmod: exact, with the sign of a.
+real truncated_remainder(real a, real b) {
+  real x = absolute(a), y = absolute(b), quotient = roundEven(x / y);
+  // A short quotient leaves a residual that is exact and smaller than the divisor.
+  real rest = residual(x, y, quotient);
+  real result = copy_sign(rest < 0 ? rest + y : rest, a);
+  bool moderate = both(y > REFINABLE, x + y < power_of_two(BIAS - 2));
+  bool quick = both(moderate, quotient < power_of_two(20));
+  [[dont_flatten]] if (!quick) result = long_remainder(a, b);
+  return is_less(x, y) ? a : result;
 }

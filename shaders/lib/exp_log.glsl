@@ -5,6 +5,7 @@ const real LN2_HIGH = real(BY_PRECISION(0.693145751953125lf, 0.69314718060195446
 const real LN2_LOW = real(BY_PRECISION(1.4286068203094173e-6lf, -4.2009150726810846e-11lf));
 const real LN2 = real(0.6931471805599453lf);
 const real LOG2_E = real(1.4426950408889634lf);
+const real LOG10_E = real(0.4342944819032518lf);
 // Past this, exp is 0 or infinite.
 const real EXP_LIMIT = real(BY_PRECISION(110, 760));
 
@@ -130,7 +131,7 @@ real binary_logarithm(real x) {
 
 real decimal_logarithm(real x) {
   const real LOW = real(BY_PRECISION(-1.0103050052231683e-8lf, 1.098319650216765e-17lf));
-  return rebased_logarithm(x, Pair(0.4342944819032518lf, LOW));
+  return rebased_logarithm(x, Pair(LOG10_E, LOW));
 }
 
 // Of a finite, nonzero magnitude.

@@ -1,6 +1,9 @@
 // What lib/real.glsl and its neighbours offer, for the integer type T.
 
 bool is_nan(T x) { return false; }
+bool is_infinite(T x) { return false; }
+bool is_zero(T x) { return x == 0; }
+bool sign_bit(T x) { return x < 0; }
 bool is_equal(T a, T b) { return a == b; }
 bool is_less(T a, T b) { return a < b; }
 bool is_less_equal(T a, T b) { return a <= b; }
@@ -17,6 +20,8 @@ T divide(T a, T b) {
   T quotient = T(UNSIGNED_T(absolute(a)) / UNSIGNED_T(absolute(b)));
   return (a < 0) != (b < 0) ? -quotient : quotient;
 }
+
+T truncated_remainder(T a, T b) { return a - divide(a, b) * b; }
 #endif
 
 T power(T base, T exponent) {

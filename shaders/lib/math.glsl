@@ -10,10 +10,12 @@ T multiply(T a, T b) { return a * b; }
 #include "lib/trigonometry.glsl"
 #include "lib/hyperbolic.glsl"
 real multiply(real a, real b) { return a * b; }
+real conjugate(real x) { return x; }
 #endif
 
 #if IS_COMPLEX
 #include "lib/complex.glsl"
+#include "lib/complex_elementary.glsl"
 #define ONE T(1, hidden_zero())
 #else
 #define ONE T(1)

@@ -73,3 +73,19 @@ T op(T x) {
 #ifdef OP_reciprocal
 T op(T x) { return divide(ONE, x); }
 #endif
+
+#ifdef OP_addcmul
+T op(T x, T a, T b, T factor) { return x + multiply(multiply(factor, a), b); }
+#endif
+
+#ifdef OP_addcdiv
+T op(T x, T a, T b, T factor) { return x + divide(multiply(factor, a), b); }
+#endif
+
+#ifdef OP_lerp
+// Starting from the nearer end makes both ends exact.
+T op(T start, T end, T weight) {
+  bool early = dot(weight, weight) < real(0.25);
+  return (early ? start : end) + multiply(early ? weight : weight - ONE, end - start);
+}
+#endif
