@@ -4,6 +4,10 @@ import atexit
 import os
 
 import torch
+from torch.utils.backend_registration import (
+    generate_methods_for_privateuse1_backend,
+    rename_privateuse1_backend,
+)
 
 from torch_ext import device
 from torch_ext._native import C
@@ -11,9 +15,9 @@ from torch_ext.serialization import accept_other_device_names
 
 DEVICE_NAME = os.environ.get("TORCH_EXT_DEVICE_NAME") or "privateuseone"
 
-torch.utils.rename_privateuse1_backend(DEVICE_NAME)
+rename_privateuse1_backend(DEVICE_NAME)
 torch._register_device_module(DEVICE_NAME, device)
-torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+generate_methods_for_privateuse1_backend(for_storage=True)
 C.set_strict(os.environ.get("TORCH_EXT_STRICT", "") not in ("", "0"))
 atexit.register(C.drain)
 accept_other_device_names()

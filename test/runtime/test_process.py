@@ -11,14 +11,8 @@ import torch_ext
 
 
 def test_the_first_example_needs_no_fallback(run_script):
-    printed = run_script(
-        """
-        import torch, torch_ext
-        x = torch.logspace(0, 3, 1_000_000, device="privateuseone")
-        print(x.std(), x.floor().not_equal(x).sum())
-        """,
-        TORCH_EXT_STRICT=1,
-    ).stdout
+    example = Path(__file__).parents[2] / "examples" / "quickstart.py"
+    printed = run_script(example.read_text()).stdout
     x = torch.logspace(0, 3, 1_000_000)
     assert f"{x.std():.4f}, device='privateuseone:0'" in printed
     assert f"{x.floor().not_equal(x).sum()}, device='privateuseone:0'" in printed
