@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from conformance.exceptions import may_fall_back, options_for
 from torch.testing._internal.common_methods_invocations import op_db
+from torch.testing._internal.common_utils import noncontiguous_like
 from torch.utils import _pytree as pytree
 
 import torch_ext
@@ -41,6 +42,11 @@ def _call_of(sample):
     if "device" in kwargs or not any(map(torch.is_tensor, pytree.tree_leaves((args, kwargs)))):
         kwargs["device"] = DEVICE
     return args, kwargs
+
+
+def _strided(leaf):
+    is_dense = torch.is_tensor(leaf) and leaf.layout == torch.strided
+    return noncontiguous_like(leaf) if is_dense else leaf
 
 
 def _out_for(op, sample, index):
@@ -80,7 +86,7 @@ def _calls(entry, dtype, form, choose):
     if not wanted.get(form, True):
         return
     for index, sample in enumerate(choose(_samples(entry, dtype, form == "gradient"))):
-        args, kwargs = _call_of(sample.noncontiguous() if form == "strided" else sample)
+        args, kwargs = _call_of(sample.transform(_strided) if form == "strided" else sample)
         if form == "out":
             kwargs.pop("requires_grad", None)
             kwargs["out"] = _out_for(op, sample, index)

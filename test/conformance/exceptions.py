@@ -38,6 +38,7 @@ EXCEPTIONS = [
         {"values": False},
     ),
     Exempt("broadcast_shapes", "It takes and gives no tensor.", {"runs": False}),
+    Exempt("equal", "It gives a Python bool.", {"runs": False}, forms="out"),
     Exempt("tensor_split", "PyTorch wants the indices on the CPU.", {"on_cpu": (1,)}),
 ]
 

@@ -83,6 +83,8 @@ class Mover:
         )
 
     def _leaf(self, leaf: Any, label: str) -> Any:
+        if isinstance(leaf, torch.Tensor) and leaf.is_meta:
+            return leaf
         if isinstance(leaf, torch.Tensor | OnCpu):
             tensor, device = (leaf.tensor, CPU) if isinstance(leaf, OnCpu) else (leaf, self._device)
             if id(leaf) not in self._moved:
