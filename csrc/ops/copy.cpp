@@ -195,7 +195,18 @@ void cat(const at::Tensor& result, const at::ITensorListRef& tensors, int64_t di
   }
 }
 
+at::Tensor& narrow_copy_out(const at::Tensor& self, int64_t dim, int64_t start, int64_t length,
+                            at::Tensor& out) {
+  TORCH_CHECK(self.dtype() == out.dtype() && self.device() == out.device(),
+              "narrow_copy: expected out to be ", self.dtype(), " on ", self.device(), ", but got ",
+              out.dtype(), " on ", out.device());
+  const at::Tensor part = self.narrow(dim, start, length);
+  at::native::resize_output(out, part.sizes());
+  return out.copy_(part);
+}
+
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
+  m.impl("narrow_copy.out", TORCH_FN(narrow_copy_out));
   m.impl("_copy_from", TORCH_FN(copy_from));
   m.impl("_local_scalar_dense", TORCH_FN(item));
   m.impl("zero_", TORCH_FN(zero));

@@ -73,6 +73,8 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   for (const char* name : {"native_group_norm", "max_pool2d_with_indices", "mode.values"}) {
     m.impl(name, CppFunction::makeFromBoxedFunction<run_on_cpu>());
   }
+  // Its composite goes through batch norm, which loses digits where the variance is small.
+  m.impl("native_layer_norm", CppFunction::makeFromBoxedFunction<run_on_cpu>());
   m.impl("native_dropout", dropout);
   add_cells(m);
 }

@@ -1,4 +1,4 @@
-// arange, linspace and logspace. Their endpoints and steps are rounded as the CPU rounds them.
+// arange, range, linspace and logspace. Endpoints and steps are rounded as the CPU rounds them.
 #include <ATen/ATen.h>
 #include <ATen/AccumulateType.h>
 #include <ATen/Dispatch.h>
@@ -40,15 +40,33 @@ void generate(const char* name, at::ScalarType compute, const at::Tensor& out,
   kernels::elementwise({"range", name}, compute, std::move(loop));
 }
 
+template <class Element>
+void fill_arange(const at::Scalar& start, const at::Scalar& end, const at::Scalar& step,
+                 const at::Tensor& out) {
+  using Wide = at::acc_type<Element, false>;
+  const auto first = start.to<Wide>();
+  const auto stride = step.to<Wide>();
+  if constexpr (std::is_same_v<Element, float>) {
+    // Scaling keeps both halves of the pairs, and every distance, in float32's normal range.
+    const double largest = std::max(std::abs(start.toDouble()), std::abs(end.toDouble()));
+    const float scale = largest > 0x1p120 ? 4 : largest < 0x1p-40 ? 0x1p-80F : 1;
+    generate("arange_by_pairs", at::kFloat, out,
+             {pair(first / scale), pair(out.numel() > 1 ? stride / scale : 0), constant(scale)});
+  } else {
+    generate("arange", constant(first).dtype, out, {constant(first), constant(stride)});
+  }
+}
+
+// The size would be a division by zero.
+void check_whole_step(const at::Scalar& step) {
+  TORCH_CHECK_VALUE(step.toLong() != 0 || step.toDouble() == 0,
+                    "step must be nonzero as an int64, but got ", step);
+}
+
 at::Tensor& arange_out(const at::Scalar& start, const at::Scalar& end, const at::Scalar& step,
                        at::Tensor& out) {
   AT_DISPATCH_ALL_TYPES_AND2(at::kHalf, at::kBFloat16, out.scalar_type(), "arange", [&] {
-    using Wide = at::acc_type<scalar_t, false>;
-    const auto first = start.to<Wide>();
-    const auto stride = step.to<Wide>();
-    // ATen would divide by it.
-    TORCH_CHECK_VALUE(out.scalar_type() != at::kLong || stride != 0 || step.toDouble() == 0,
-                      "step must be nonzero as an int64, but got ", step);
+    if (out.scalar_type() == at::kLong) check_whole_step(step);
     const int64_t size = at::native::compute_arange_size<scalar_t>(start, end, step);
     if (out.numel() != size) {
       if (out.numel() > 0) {
@@ -57,15 +75,22 @@ at::Tensor& arange_out(const at::Scalar& start, const at::Scalar& end, const at:
       }
       out.resize_({size});
     }
-    if constexpr (std::is_same_v<scalar_t, float>) {
-      // Scaling keeps both halves of the pairs, and every distance, in float32's normal range.
-      const double largest = std::max(std::abs(start.toDouble()), std::abs(end.toDouble()));
-      const float scale = largest > 0x1p120 ? 4 : largest < 0x1p-40 ? 0x1p-80F : 1;
-      generate("arange_by_pairs", at::kFloat, out,
-               {pair(first / scale), pair(size > 1 ? stride / scale : 0), constant(scale)});
-    } else {
-      generate("arange", constant(first).dtype, out, {constant(first), constant(stride)});
-    }
+    fill_arange<scalar_t>(start, end, step, out);
+  });
+  return out;
+}
+
+// Unlike arange, this includes the end.
+at::Tensor& range_out(const at::Scalar& start, const at::Scalar& end, const at::Scalar& step,
+                      at::Tensor& out) {
+  AT_DISPATCH_ALL_TYPES_AND2(at::kHalf, at::kBFloat16, out.scalar_type(), "range", [&] {
+    using Wide = at::acc_type<scalar_t, false>;
+    if (std::is_integral_v<Wide>) check_whole_step(step);
+    at::native::arange_check_bounds(start, end, step);
+    const auto size =
+        static_cast<int64_t>((end.to<Wide>() - start.to<Wide>()) / step.to<Wide>() + 1);
+    if (out.numel() != size) out.resize_({size});
+    fill_arange<scalar_t>(start, end, step, out);
   });
   return out;
 }
@@ -136,6 +161,7 @@ at::Tensor& logspace_out(const at::Scalar& start, const at::Scalar& end, int64_t
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   add_kernel(m, "arange.start_out", arange_out);
+  add_kernel(m, "range.out", range_out);
   add_kernel(m, "linspace.out", linspace_out);
   add_kernel(m, "logspace.out", logspace_out);
 }

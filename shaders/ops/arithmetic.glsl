@@ -78,6 +78,14 @@ T op(T x) { return divide(ONE, x); }
 T op(T x, T a, T b, T factor) { return x + multiply(multiply(factor, a), b); }
 #endif
 
+#ifdef OP_addr
+// With a beta of zero, not even a NaN in x counts.
+T op(T x, T a, T b, T beta, T alpha) {
+  T product = multiply(multiply(alpha, a), b);
+  return is_equal(beta, T(0)) ? product : multiply(beta, x) + product;
+}
+#endif
+
 #ifdef OP_addcdiv
 T op(T x, T a, T b, T factor) { return x + divide(multiply(factor, a), b); }
 #endif

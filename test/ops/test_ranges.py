@@ -143,3 +143,14 @@ def test_bad_arguments():
     for case in [(0, 5, 0), (0, 5, -1), (0, math.inf), (math.nan, 1), (0, 1e30, 1e-30)]:
         fails(torch.arange, *case, out=sample(3))
     fails(torch.arange, 3, dtype=torch.bool, device=DEVICE)
+
+
+@pytest.mark.filterwarnings("ignore:torch.range is deprecated")
+@each("dtype", [torch.float32, torch.float64, torch.int64])
+def test_range_includes_its_end(dtype):
+    for case in [(0, 10, 2), (5, -4, -3), (3, 3, 1), (0, 70_000, 1)]:
+        exact(torch.range, *case, dtype=dtype, device=DEVICE)
+    for case in [(0, 1, 0), (0, 1, -1), (0, math.inf, 1)]:
+        fails(torch.range, *case, dtype=dtype, device=DEVICE)
+    with pytest.raises(ValueError, match="nonzero"):
+        torch.range(0, 4, 0.5, dtype=torch.int32, device=DEVICE)
