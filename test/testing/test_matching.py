@@ -181,3 +181,14 @@ def test_loads_on_first_use(run_script):
         assert "torch_ext.testing" not in sys.modules
         assert callable(torch_ext.testing.assert_matches_cpu)
     """)
+
+
+def test_the_cpus_own_error_can_set_the_tolerance():
+    def off_by(error):
+        # The CPU's float32 answer is off by 0.01, and its float64 answer is right.
+        return planted(lambda x: x + error, lambda x: x + 0.01 * (x.dtype == torch.float32))
+
+    check = assert_matches_cpu.using(in_float64=True, cpu_errors=2)
+    check(off_by(-0.015), grid())
+    with pytest.raises(AssertionError, match="12 of 12"):
+        check(off_by(0.025), grid())

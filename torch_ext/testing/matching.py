@@ -11,7 +11,7 @@ from torch.utils import _pytree as pytree
 from torch_ext.device import get_device_properties
 from torch_ext.testing.arguments import CPU, DEVICE, describe_call, names_of, shares_storage
 from torch_ext.testing.run import Run
-from torch_ext.testing.values import Tolerance, as_tensor
+from torch_ext.testing.values import Tolerance, as_tensor, largest_error
 
 _DOUBLES = (torch.float64, torch.complex128)
 
@@ -23,6 +23,7 @@ class Matcher(Tolerance):
     Options go to `using`: `assert_matches_cpu.using(ulps=1)(torch.exp, x)`. Beside Tolerance's:
 
     in_float64: take the expected values from a CPU run in double precision.
+    cpu_errors: with in_float64 or reference, also allow this many times the CPU's largest error.
     reference: take the results' values from this function, called with NumPy arrays.
     gradients: also compare the gradients of the arguments that require one, or else of all.
     raises: True or an exception type if the call must fail, False if it must not. With None,
@@ -32,6 +33,7 @@ class Matcher(Tolerance):
     """
 
     in_float64: bool = False
+    cpu_errors: float = 0
     reference: Callable[..., Any] | None = None
     gradients: bool = False
     raises: type[Exception] | bool | None = None
@@ -107,7 +109,9 @@ class Matcher(Tolerance):
             model = models[label]
             if isinstance(actual, torch.Tensor) and isinstance(model, torch.Tensor):
                 problem = self._form_problem(actual, model, device, cpu)
-                problem = problem or self.mismatch(actual, as_tensor(expected[label]))
+                wanted = as_tensor(expected[label])
+                slack = self.cpu_errors and self.cpu_errors * largest_error(model, wanted)
+                problem = problem or self.mismatch(actual, wanted, slack)
             elif type(actual) is type(model) and isinstance(model, float | complex | np.ndarray):
                 problem = self.mismatch(as_tensor(actual), as_tensor(expected[label]))
             elif type(actual) is type(model) and actual == expected[label]:

@@ -41,8 +41,11 @@ class Tolerance:
             rtol, atol = _DEFAULTS.get(dtype, (0, 0))
         return atol + rtol * size + (self.ulps * _ulp(size, dtype) if self.ulps else 0)
 
-    def mismatch(self, actual: torch.Tensor, expected: torch.Tensor) -> str | None:
-        """Describes the worst element beyond the tolerance. `expected` may have a wider dtype."""
+    def mismatch(self, actual: torch.Tensor, expected: torch.Tensor, slack: float = 0) -> str | None:
+        """Describes the worst element beyond the tolerance plus `slack`.
+
+        `expected` may have a wider dtype.
+        """
         if actual.shape != expected.shape:
             return f"shape {tuple(actual.shape)}, expected {tuple(expected.shape)}"
         actual, expected = _plain(actual), _plain(expected)
@@ -65,11 +68,17 @@ class Tolerance:
         # Both parts of a complex number are judged by the size of the larger.
         size = want.nan_to_num(0, 0, 0).abs().amax(-1, keepdim=True)
         distance = (got - want).abs().nan_to_num(math.inf, math.inf).masked_fill(same, 0)
-        wrong = (distance > self._allowed(size, dtype)) | opposite
+        wrong = (distance > self._allowed(size, dtype) + slack) | opposite
         if not wrong.any():
             return None
         error = (distance / _ulp(size, dtype)).amax(-1)
         return _describe(actual, expected, wrong.any(-1), error, " ULP")
+
+
+def largest_error(actual: torch.Tensor, expected: torch.Tensor) -> float:
+    """Among the elements that are finite on both sides."""
+    errors = (_plain(actual).to(_widest(actual)) - _plain(expected)).abs().nan_to_num(0, 0)
+    return float(errors.max()) if errors.numel() else 0
 
 
 def as_tensor(value: object) -> torch.Tensor:
