@@ -59,12 +59,14 @@ def main():
         if re.fullmatch(options.entries, entry) and re.fullmatch(options.dtypes, dtype)
         if not (options.again and passed(entry, dtype))
     ]
-    failed = 0
+    if not jobs and not options.again:
+        sys.exit("No entry has such a name and dtype")
+    failed, whole = 0, options.forms == FORMS and not options.most
     try:
         outcomes = run_jobs(work, jobs, options.workers, timeout=600)
         for done, ((entry, dtype, *_), outcome) in enumerate(outcomes, 1):
             outcome = Outcome(problems=[outcome]) if isinstance(outcome, str) else outcome
-            if options.forms == FORMS and not options.most:
+            if whole:
                 results.setdefault(entry, {})[dtype] = dataclasses.asdict(outcome)
             failed += bool(outcome.problems)
             for problem in outcome.problems:
@@ -72,9 +74,10 @@ def main():
             if done % 200 == 0:
                 print(f"[{done}/{len(jobs)}] {entry}", flush=True)
     finally:
-        STORE.parent.mkdir(exist_ok=True)
-        STORE.write_text(json.dumps(results))
-    if all(dtype in results.get(entry, {}) for entry, dtype in everything):
+        if whole:
+            STORE.parent.mkdir(exist_ok=True)
+            STORE.write_text(json.dumps(results))
+    if whole and all(dtype in results.get(entry, {}) for entry, dtype in everything):
         page = table.render(results, get_device_properties().driver)
         (ROOT / "docs" / "operators.md").write_text(page)
     print(f"{len(jobs) - failed} passed, {failed} failed")

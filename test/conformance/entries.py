@@ -11,6 +11,7 @@ import torch
 from conformance.exceptions import may_fall_back, options_for
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.common_utils import noncontiguous_like
+from torch.testing._internal.opinfo.core import BinaryUfuncInfo
 from torch.utils import _pytree as pytree
 
 import torch_ext
@@ -18,9 +19,6 @@ from torch_ext.testing import DEVICE, Matcher, OnCpu
 
 ENTRIES = {op.full_name.rstrip("."): op for op in op_db}
 FORMS = ("plain", "strided", "out", "inplace", "gradient", "error")
-# Layout and form do not depend on the dtype, so other dtypes than float32 take this many samples
-# through the forms after the first.
-FEW = 3
 
 
 def name_of(dtype):
@@ -32,7 +30,7 @@ def dtypes_of(entry):
 
 
 class AnyValues(Matcher):
-    def mismatch(self, actual, expected):
+    def mismatch(self, *compared):
         return None
 
 
@@ -76,7 +74,9 @@ def _calls(entry, dtype, form, choose):
     op = ENTRIES[entry]
     if form == "error":
         for bad in choose(op.error_inputs_func(op, "cpu")) if op.error_inputs_func else ():
-            yield op.op, *_call_of(bad.sample_input)
+            # Two Python numbers are wrong for a binary operator, but involve no device.
+            if torch.is_tensor(bad.sample_input.input) or not isinstance(op, BinaryUfuncInfo):
+                yield op.op, *_call_of(bad.sample_input)
         return
     wanted = {
         "out": op.supports_out,
@@ -100,17 +100,26 @@ def _calls(entry, dtype, form, choose):
 
 
 def _check(function, args, kwargs, form, options):
+    """Raises AssertionError on a mismatch. Gives whether the call has a result."""
     options = {
         "allow_fallback": True,
         "signed_zeros": False,
         "gradients": form == "gradient",
     } | options
-    kind = Matcher if options.pop("values", True) else AnyValues
+    values, error_types = options.pop("values", True), options.pop("error_types", True)
+    kind = Matcher if (values(args, kwargs) if callable(values) else values) else AnyValues
     on_cpu, canonical = options.pop("on_cpu", ()), options.pop("canonical", lambda result: result)
     args = [OnCpu(x) if k in on_cpu and torch.is_tensor(x) else x for k, x in enumerate(args)]
+    answered = False
 
     def call(*args, **kwargs):
-        return canonical(function(*args, **kwargs))
+        nonlocal answered
+        try:
+            result = function(*args, **kwargs)
+        except Exception as error:
+            raise error if error_types else RuntimeError(error) from None
+        answered = True
+        return canonical(result)
 
     call.__name__ = form
     try:
@@ -121,42 +130,48 @@ def _check(function, args, kwargs, form, options):
             kind(**options | {"in_float64": True})(call, *args, **kwargs)
         except Exception:
             raise mismatch from None
+    return answered
 
 
 @dataclasses.dataclass
 class Outcome:
     calls: int = 0
+    refused: int = 0  # Calls that raise on both sides.
     fallbacks: list = dataclasses.field(default_factory=list)
     problems: list = dataclasses.field(default_factory=list)
 
 
+def _check_form(calls, form, options, outcome):
+    failures = []
+    for function, args, kwargs in calls:
+        outcome.calls += 1
+        try:
+            outcome.refused += not _check(function, args, kwargs, form, options)
+        except AssertionError as mismatch:
+            failures.append(str(mismatch))
+    if failures:
+        outcome.problems.append(f"{len(failures)} x {failures[0]}")
+
+
 def check_entry(entry, dtype_name, forms=FORMS, most=None, seed=0):
     """With `most`, takes only so many samples through each form."""
-    dtype, outcome = getattr(torch, dtype_name), Outcome()
-    leading = dtype_name == ("float32" if "float32" in dtypes_of(entry) else dtypes_of(entry)[0])
+
+    def choose(samples):
+        samples = list(samples)
+        return random.Random(seed).sample(samples, min(most or len(samples), len(samples)))
+
+    dtypes, outcome = dtypes_of(entry), Outcome()
+    # The bad arguments bring their own dtypes, so they run once.
+    has_errors = dtype_name == ("float32" if "float32" in dtypes else dtypes[0])
     before = Counter(torch_ext.fallback_counts())
     for form in forms:
         options = options_for(entry, dtype_name, form)
-        if not options.pop("runs", True) or (form == "error" and not leading):
-            continue
-
-        def choose(samples, limit=most or (None if leading or form == "plain" else FEW)):
-            samples = list(samples)
-            return random.Random(seed).sample(samples, min(limit or len(samples), len(samples)))
-
-        failures = []
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            for function, args, kwargs in _calls(entry, dtype, form, choose):
-                outcome.calls += 1
-                try:
-                    _check(function, args, kwargs, form, options)
-                except AssertionError as mismatch:
-                    failures.append(str(mismatch))
-        if failures:
-            outcome.problems.append(f"{len(failures)} x {failures[0]}")
+        if options.pop("runs", True) and (form != "error" or has_errors):
+            with warnings.catch_warnings(action="ignore"):
+                calls = _calls(entry, getattr(torch, dtype_name), form, choose)
+                _check_form(calls, form, options, outcome)
     outcome.fallbacks = sorted(Counter(torch_ext.fallback_counts()) - before)
-    unexpected = [name for name in outcome.fallbacks if not may_fall_back(name)]
-    if unexpected and "sparse" not in entry:
+    unexpected = [name for name in outcome.fallbacks if not may_fall_back(name, entry)]
+    if unexpected:
         outcome.problems.append(f"no shader for {', '.join(unexpected)}")
     return outcome

@@ -11,7 +11,9 @@ from dataclasses import dataclass, field
 class Exempt:
     """`options` go to assert_matches_cpu.using, but for these:
 
-    values=False   compares everything except the results' values
+    values=False   compares everything except the results' values; or a function of
+                   (args, kwargs) that says whether to compare them
+    error_types=False   both sides must raise, but any type will do
     on_cpu=(k, ...)   leaves these positional arguments on the CPU; 0 is the sample's input
     canonical=f    compares f(result), in which valid answers agree
     runs=False     leaves the calls out
@@ -32,10 +34,30 @@ EXCEPTIONS = [
     ),
     Exempt(
         r"cauchy|exponential|geometric|log_normal|normal.*|uniform|rand.*|bernoulli|multinomial"
-        r"|nn.functional.(.*dropout.*|rrelu|fractional_max_pool.d)|(svd|pca)_lowrank"
-        r"|nn.functional.(scaled_dot_product_attention|multi_head_attention_forward)",
+        r"|nn.functional.(.*dropout.*|rrelu)|(svd|pca)_lowrank",
         "The device draws other random numbers. Their distributions have tests of their own.",
         {"values": False},
+    ),
+    Exempt(
+        r"nn.functional.fractional_max_pool.d",
+        "Unless they are given, the device draws other pooling regions.",
+        {"values": lambda args, kwargs: "_random_samples" in kwargs},
+    ),
+    Exempt(
+        "nn.functional.scaled_dot_product_attention",
+        "The device drops other weights. The CPU's fused kernel lays out gradients its own way.",
+        {"values": lambda args, kwargs: not kwargs.get("dropout_p"), "layout": False},
+    ),
+    Exempt(
+        "nn.functional.multi_head_attention_forward",
+        "The device drops other weights.",
+        {"values": lambda args, kwargs: not args[10]},
+    ),
+    Exempt(
+        "narrow_copy",
+        "For a dimension out of range, the CPU's own kernel lacks the IndexError of other devices.",
+        {"error_types": False},
+        forms="error",
     ),
     Exempt("broadcast_shapes", "It takes and gives no tensor.", {"runs": False}),
     Exempt("equal", "It gives a Python bool.", {"runs": False}, forms="out"),
@@ -44,13 +66,18 @@ EXCEPTIONS = [
 
 # What may use the CPU fallback, by the name of the ATen operator that falls back.
 MAY_FALL_BACK = {
-    "matrix products": r"_?(add)?b?mm|baddbmm|addmv|mv|v?dot|addr|_trilinear|_scaled_mm.*|_[cp]dist.*",
-    "dense factorisations": r"_?linalg_(?!vector_norm|cross).*|cholesky.*|geqrf|ormqr|lu_unpack"
-    r"|_cholesky_solve_helper|triangular_solve",
-    "sparse layouts": r".*sparse.*|_to_dense|_?coalesce.*",
-    "neural-network layers": r".*(convolution|pool|softmax|_loss|cross_entropy|(batch|layer|group)_norm"
-    r"|upsample|grid_sampler|embedding|attention|im2col|col2im|_shuffle|unshuffle|segment_reduce).*",
+    "matrix products": r"b?mm|addb?mm|baddbmm|addmv|v?dot|_scaled_mm(_v2)?|linalg_matrix_exp"
+    r"|_[cp]dist_(forward|backward)",
+    "dense factorisations": r"_?linalg_(cholesky|det|eig|householder|inv|ldl|lstsq|lu|qr|slogdet"
+    r"|solve|svd).*|_?cholesky.*|geqrf|ormqr|lu_unpack|triangular_solve",
+    "sparse layouts": r"_to_sparse.*|_to_dense|_coalesce|sparse_mask|sparse_sampled_addmm"
+    r"|_sparse_mm_reduce_impl.*",
+    "neural-network layers": r".*(conv(olution|_|\dd)|pool\dd|softmax|_loss|cross_entropy|upsample"
+    r"|(batch|layer|group)_norm|grid_sampler|embedding|attention|im2col|col2im|channel_shuffle"
+    r"|segment_reduce).*",
 }
+# In these entries, operators that have a shader for strided tensors also meet sparse ones.
+ON_SPARSE_TENSORS = {r"sparse\..*": r"$^"}
 
 
 def options_for(entry, dtype, form):
@@ -61,6 +88,8 @@ def options_for(entry, dtype, form):
     return options
 
 
-def may_fall_back(operator):
+def may_fall_back(operator, entry):
     name = operator.removeprefix("aten::").rstrip("_")
-    return any(re.fullmatch(pattern, name) for pattern in MAY_FALL_BACK.values())
+    patterns = [*MAY_FALL_BACK.values()]
+    patterns += [names for key, names in ON_SPARSE_TENSORS.items() if re.fullmatch(key, entry)]
+    return any(re.fullmatch(pattern, name) for pattern in patterns)

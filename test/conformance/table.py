@@ -7,14 +7,13 @@ import torch
 
 HEAD = """# Operators
 
-`make conformance` writes this page. It runs the entries of `op_db`, PyTorch's own operator suite, on
-the device and on the CPU: every sample in every dtype that the CPU supports, and also with
-non-contiguous inputs, `out=`, in place, with gradients and with bad arguments. Those further forms
-take every sample in `float32`, and three in each other dtype.
+`make conformance` writes this page. It runs the entries of `op_db`, PyTorch's own operator suite,
+on the device and on the CPU: every sample in every dtype that the CPU supports, as it is, with
+non-contiguous inputs, with `out=`, in place and with gradients, and the suite's bad arguments too.
 
 Results must have the CPU's dtype, shape, strides and exception type. Values must be within
-`torch.testing`'s default tolerance of the CPU's answer, in the same dtype or in double precision; the
-sign of zero is left to the operators' own tests. `test/conformance/exceptions.py` lists every
+`torch.testing`'s default tolerance of the CPU's answer, in the same dtype or in double precision;
+the sign of zero is left to the operators' own tests. `test/conformance/exceptions.py` lists every
 departure from that with its reason.
 """
 
@@ -36,10 +35,12 @@ def render(results, device):
             groups["Shaders alone, in every dtype and form"].append(entry)
         else:
             groups["With the [CPU fallback](fallback.md) in some dtype or form"].append(entry)
-    calls = sum(outcome["calls"] for outcomes in by_dtype.values() for outcome in outcomes)
+    everything = [outcome for outcomes in by_dtype.values() for outcome in outcomes]
+    calls, refused = (sum(outcome[key] for outcome in everything) for key in ("calls", "refused"))
     lines = [
         HEAD,
-        f"{calls:,} calls with PyTorch {torch.__version__} on {device}:\n",
+        f"{calls:,} calls, of which both sides refuse {refused:,}, with PyTorch {torch.__version__}",
+        f"on {device}:\n",
         "| dtype | Entries | With no fallback | Failing |",
         "| --- | --- | --- | --- |",
     ]

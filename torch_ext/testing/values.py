@@ -41,7 +41,9 @@ class Tolerance:
             rtol, atol = _DEFAULTS.get(dtype, (0, 0))
         return atol + rtol * size + (self.ulps * _ulp(size, dtype) if self.ulps else 0)
 
-    def mismatch(self, actual: torch.Tensor, expected: torch.Tensor, slack: float = 0) -> str | None:
+    def mismatch(
+        self, actual: torch.Tensor, expected: torch.Tensor, slack: float = 0
+    ) -> str | None:
         """Describes the worst element beyond the tolerance plus `slack`.
 
         `expected` may have a wider dtype.
