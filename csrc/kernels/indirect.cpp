@@ -14,6 +14,15 @@ void copy_indirect(const Function& function, Loop loop, int displaced) {
       operand.role = Role::Side;
     }
   }
+  for_each_window(loop, displaced, [&](int64_t start, int64_t size) {
+    const std::array arguments{static_cast<uint32_t>(start), static_cast<uint32_t>(start >> 32),
+                               static_cast<uint32_t>(size)};
+    launch({"indirect", function, carrier, {{{"DISPLACED", displaced}}}, arguments}, loop);
+  });
+}
+
+void for_each_window(Loop& loop, int displaced,
+                     c10::function_ref<void(int64_t start, int64_t size)> visit) {
   Operand& target = loop.operands[displaced];
   const int64_t origin = target.origin;
   const int64_t total = target.reach + target.size();
@@ -22,9 +31,7 @@ void copy_indirect(const Function& function, Loop loop, int displaced) {
     const int64_t size = std::min(window, total - start);
     target.origin = origin + start;
     target.reach = size - target.size();
-    const std::array arguments{static_cast<uint32_t>(start), static_cast<uint32_t>(start >> 32),
-                               static_cast<uint32_t>(size)};
-    launch({"indirect", function, carrier, {{{"DISPLACED", displaced}}}, arguments}, loop);
+    visit(start, size);
   }
 }
 

@@ -10,4 +10,8 @@ namespace torch_ext::kernels {
 // bytes, which the function computes from the remaining inputs.
 void copy_indirect(const Function& function, Loop loop, int displaced);
 
+// Narrows the operand's reach to each part of it in turn that one launch can address.
+void for_each_window(Loop& loop, int displaced,
+                     c10::function_ref<void(int64_t start, int64_t size)> visit);
+
 }  // namespace torch_ext::kernels

@@ -17,6 +17,8 @@ struct Tuning {
   int64_t spread;              // Elements for one invocation where wide accesses are impossible.
   int64_t lockstep_threshold;  // From so many elements on, load as shaders/lib/loop.glsl describes.
   int64_t lockstep_run;        // Packets for one invocation then.
+  int64_t ordered_columns;     // From so many on, a scatter walks each column and needs no atomics.
+  int64_t ordered_steps;       // The longest walk that is quicker than a sort.
   int64_t team;                // The most invocations that share one result of a reduction.
   int64_t team_run;            // The fewest packets for one of them.
   int64_t split_run;           // The fewest packets for one invocation that justify another pass.

@@ -33,6 +33,11 @@ layout(push_constant) uniform Push {
 #define INPUT_WORD(size, slot, offset) OUTPUT_WORD(size, slot, offset)
 #define STATUS_WORD OUTPUT_WORD(4, STATUS_SLOT, 0)
 
+#ifdef FLOAT_ATOMICS
+layout(buffer_reference, buffer_reference_align = 4) buffer FloatWord { float word; };
+#define OUTPUT_FLOAT(slot, offset) FloatWord(push.origin[slot] + uint64_t(int64_t(offset))).word
+#endif
+
 #if SPILLED_ARGUMENTS
 layout(buffer_reference, buffer_reference_align = 16) readonly buffer Spill { Arguments arguments; };
 #define args Spill(push.origin[SLOTS - 1]).arguments
@@ -57,6 +62,11 @@ layout(buffer_reference, buffer_reference_align = 16) readonly buffer Spill { Ar
   PASTE(outputs, size)[slot].words[WORD_INDEX(size, slot, offset)]
 #define INPUT_WORD(size, slot, offset) \
   PASTE(inputs, size)[slot - OUTPUTS].words[WORD_INDEX(size, slot, offset)]
+
+#ifdef FLOAT_ATOMICS
+layout(binding = 0) buffer FloatOutputs { float words[]; } float_outputs[OUTPUTS];
+#define OUTPUT_FLOAT(slot, offset) float_outputs[slot].words[WORD_INDEX(4, slot, offset)]
+#endif
 
 #if REPORTS_FAULTS
 layout(binding = 2) buffer Status { uint word; } status;

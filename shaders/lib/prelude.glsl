@@ -7,6 +7,9 @@
 #if DEVICE_ADDRESS
 #extension GL_EXT_buffer_reference : require
 #endif
+#ifdef FLOAT_ATOMICS
+#extension GL_EXT_shader_atomic_float : require
+#endif
 #if HAS_FLOAT16
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int16 : require

@@ -1,0 +1,140 @@
+#include "csrc/kernels/lookup.h"
+
+#include "csrc/kernels/elementwise.h"
+#include "csrc/kernels/indirect.h"
+#include "csrc/kernels/launch.h"
+#include "csrc/kernels/order.h"
+#include "csrc/kernels/tuning.h"
+
+namespace torch_ext::kernels {
+namespace {
+
+constexpr int64_t kMaxPacket = 16;
+// Far below the trips at which older Mesa ends a loop, and a small part of a GPU's watchdog.
+constexpr int64_t kMaxSteps = 4096;
+
+// One gather or scatter, on its way to launches.
+class Transfer {
+ public:
+  Transfer(const char* engine, int table, const Bounds& bounds, c10::ArrayRef<Axis> axes,
+           Combine combine, Meeting meeting)
+      : table_(table),
+        axes_(axes),
+        combine_(combine),
+        meeting_(meeting),
+        arguments_{bounds.negative, bounds.fault},
+        kernel_{.engine = engine,
+                .function = {"displacement", bounds.name, Function::kFaults},
+                .arguments = arguments_} {}
+
+  void run(Loop loop) {
+    if (loop.numel() == 0) return;
+    assign_types(loop);
+    Operand& table = loop.operands[table_];
+    const int64_t element = table.size();
+    for (const Axis& axis : axes_) {
+      table.reach += std::max<int64_t>(axis.size - 1, 0) * axis.stride * element;
+    }
+    const bool windowed = table.reach >= max_unsplit_bytes(*loop.device);
+    kernel_.options[0] = {"TABLE_SIZE", element};
+    kernel_.options[1] = {"WINDOWED", windowed ? 1 : 0};
+    std::vector<c10::DataPtr> copies;
+    if (table_ == 0) snapshot_overlaps(loop, /*in_place_is_safe=*/false, copies);
+    for (const Axis& axis : axes_) {
+      loop.operands.append(
+          {constant(axis.size, Role::Own), constant(axis.stride * element, Role::Own)});
+    }
+    for_each_window(loop, table_, [&](int64_t start, int64_t size) {
+      Loop seen = loop;
+      if (windowed) seen.operands.append({constant(start, Role::Own), constant(size, Role::Own)});
+      // The cuts come first, because none can go through a packet or a walk.
+      const auto max_range = static_cast<int64_t>(loop.device->capabilities().max_range);
+      for_each_piece(seen, 0, seen.rank(), max_range, INT64_MAX,
+                     [&](const Loop& piece) { launch_in_packets(piece); });
+    });
+  }
+
+ private:
+  void assign_types(Loop& loop) {
+    Operand& table = loop.operands[table_];
+    Operand& other = loop.operands[1 - table_];
+    if (combine_ == Combine::Assign) {
+      table.dtype = other.dtype = carrier_dtype(c10::elementSize(table.dtype));
+      kernel_.function.traits |= Function::kMovesOnly;
+    }
+    kernel_.compute = table.seen_as = table.dtype;
+    other.see_as(combine_ == Combine::Assign ? table.dtype : value_dtype(table.dtype));
+    for (size_t k = 2; k < loop.operands.size(); ++k) {
+      loop.operands[k].role = Role::Side;
+      loop.operands[k].see_as(at::kLong);
+    }
+    const bool adds_floats = combine_ == Combine::Sum && !c10::isIntegralType(table.dtype, true) &&
+                             loop.device->capabilities().float_atomics;
+    kernel_.options[2] = {"COMBINE", static_cast<int>(combine_)};
+    kernel_.options[3] = {"ATOMICS", meeting_ != Meeting::Atomic ? 0 : adds_floats ? 2 : 1};
+  }
+
+  // The elements of a packet lie along dimension 0, and share their indices.
+  void launch_in_packets(Loop loop) const {
+    const Tuning& tuning = tuning_of(*loop.device);
+    const Operand& table = loop.operands[table_];
+    const bool shares = std::all_of(loop.operands.begin(), loop.operands.end(), [](auto& operand) {
+      return operand.role != Role::Side || operand.strides.empty() || operand.strides[0] == 0;
+    });
+    if (shares && table.strides[0] != 0 && meeting_ != Meeting::Atomic &&
+        loop.numel() >= tuning.packet_threshold) {
+      const int64_t limit = std::min(tuning.packet_bytes / table.size(), kMaxPacket);
+      launch_piece(loop.take_packets(0, packet_for(loop.sizes[0], limit)));
+    }
+    launch_piece(std::move(loop));
+  }
+
+  int64_t table_word(const Loop& loop) const {
+    const Operand& table = loop.operands[table_];
+    const int64_t word = std::min<int64_t>(loop.packet * table.size(), 16);
+    const bool aligned = std::all_of(axes_.begin(), axes_.end(), [&](const Axis& axis) {
+      return axis.stride * table.size() % word == 0;
+    });
+    return aligned && is_packed(loop, table, loop.packet, table.packet_stride) ? word
+                                                                               : table.size();
+  }
+
+  void launch_piece(Loop loop) const {
+    if (loop.numel() == 0) return;
+    Kernel kernel = kernel_;
+    kernel.options[4] = {"TABLE_WORD", table_word(loop)};
+    if (meeting_ != Meeting::Ordered) return launch(kernel, loop);
+    for (int d = 0; d < loop.rank(); ++d) {
+      if (loop.operands[0].strides[d] == 0) move_dim(loop, d, loop.inner++);
+    }
+    // There may be few columns, and small workgroups spread them over the device.
+    kernel.workgroup = static_cast<int>(loop.device->capabilities().subgroup_size);
+    for_each_piece(loop, 0, loop.inner, INT64_MAX, kMaxSteps,
+                   [&](const Loop& piece) { launch(kernel, piece); });
+  }
+
+  int table_;
+  c10::ArrayRef<Axis> axes_;
+  Combine combine_;
+  Meeting meeting_;
+  std::array<uint32_t, 2> arguments_;
+  Kernel kernel_;
+};
+
+}  // namespace
+
+void gather(const Bounds& bounds, c10::ArrayRef<Axis> axes, Loop loop) {
+  Transfer("gather", 1, bounds, axes, Combine::Assign, Meeting::Ignored).run(std::move(loop));
+}
+
+void scatter(const Bounds& bounds, c10::ArrayRef<Axis> axes, Loop loop, Combine combine,
+             Meeting meeting) {
+  Transfer("scatter", 0, bounds, axes, combine, meeting).run(std::move(loop));
+}
+
+bool has_atomics(Combine combine, ScalarType dtype) {
+  if (combine == Combine::Sum && (dtype == at::kLong || dtype == at::kComplexFloat)) return true;
+  return combine != Combine::Assign && (dtype == at::kInt || dtype == at::kFloat);
+}
+
+}  // namespace torch_ext::kernels
