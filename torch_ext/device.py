@@ -1,5 +1,6 @@
 """The device module, `torch.privateuseone`, shaped like `torch.cuda`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -29,6 +30,7 @@ __all__ = [
     "get_device_name",
     "get_device_properties",
     "get_rng_state",
+    "get_rng_state_all",
     "init",
     "initial_seed",
     "is_available",
@@ -42,14 +44,20 @@ __all__ = [
     "memory_stats",
     "reset_accumulated_memory_stats",
     "reset_peak_memory_stats",
+    "seed",
+    "seed_all",
     "set_device",
     "set_rng_state",
+    "set_rng_state_all",
     "synchronize",
 ]
 
 DeviceLike: TypeAlias = torch.device | str | int | None
 
 _CURRENT = -1
+
+# torch.utils.checkpoint replays the generators only if this is set. Ours exist from the start.
+_initialized = True
 
 
 @dataclass(frozen=True)
@@ -149,6 +157,14 @@ def manual_seed_all(seed: int) -> None:
         C.default_generator(index).manual_seed(seed)
 
 
+def seed() -> None:
+    C.default_generator(_CURRENT).seed()
+
+
+def seed_all() -> None:
+    manual_seed_all(C.default_generator(_CURRENT).seed())
+
+
 def initial_seed() -> int:
     return C.default_generator(_CURRENT).initial_seed()
 
@@ -159,3 +175,12 @@ def get_rng_state(device: DeviceLike = None) -> torch.Tensor:
 
 def set_rng_state(new_state: torch.Tensor, device: DeviceLike = None) -> None:
     C.default_generator(_index(device)).set_state(new_state)
+
+
+def get_rng_state_all() -> list[torch.Tensor]:
+    return [get_rng_state(index) for index in range(device_count())]
+
+
+def set_rng_state_all(new_states: Iterable[torch.Tensor]) -> None:
+    for index, state in enumerate(new_states):
+        set_rng_state(state, index)

@@ -77,11 +77,8 @@ c10::Device common_device(const c10::FunctionSchema& schema, Values arguments) {
 
 // The device's generator decides the numbers, whether it is named or the default one.
 at::Generator generator_on_cpu(const c10::IValue& argument, c10::Device device) {
-  const at::Generator generator =
-      argument.isNone() ? runtime::default_generator(device.index()) : argument.toGenerator();
-  TORCH_CHECK(generator.device().is_privateuseone(), "Expected a '", runtime::kDeviceType,
-              "' device type for generator but found '", generator.device().type(), "'");
-  return runtime::advance_onto_cpu(generator);
+  return runtime::cpu_generator_for(
+      runtime::advance(argument.toOptional<at::Generator>(), device.index()));
 }
 
 bool returns_view(const c10::FunctionSchema& schema) {

@@ -20,15 +20,6 @@ void convolution_backward(const c10::OperatorHandle& op, torch::jit::Stack* stac
   run_on_cpu(find_operator("convolution_backward").value(), stack);
 }
 
-// The CPU's kernel takes no generator, so it would draw from the CPU's.
-std::tuple<at::Tensor, at::Tensor> dropout(const at::Tensor& input, double p,
-                                           std::optional<bool> train) {
-  at::Tensor kept = at::empty_like(input, at::kBool);
-  if (!train.value_or(true)) return {input.clone(), kept.fill_(true)};
-  kept.bernoulli_(1 - p);
-  return {input.mul(kept).mul_(p == 1 ? 0 : 1 / (1 - p)), kept};
-}
-
 at::Tensor biased(const at::Tensor& gates, const OptionalTensor& bias) {
   return bias && bias->defined() ? gates + *bias : gates;
 }
@@ -75,7 +66,6 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   }
   // Its composite goes through batch norm, which loses digits where the variance is small.
   m.impl("native_layer_norm", CppFunction::makeFromBoxedFunction<run_on_cpu>());
-  m.impl("native_dropout", dropout);
   add_cells(m);
 }
 

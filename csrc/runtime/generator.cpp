@@ -29,31 +29,25 @@ class Generator final : public c10::GeneratorImpl {
 
   void set_state(const c10::TensorImpl& bytes) override {
     at::detail::check_rng_state(bytes);
-    TORCH_CHECK(bytes.numel() == sizeof(State), "A generator's state has ", sizeof(State),
+    TORCH_CHECK(bytes.numel() == sizeof(state_), "A generator's state has ", sizeof(state_),
                 " bytes, not ", bytes.numel());
-    std::memcpy(&state_, bytes.data(), sizeof(State));
+    std::memcpy(&state_, bytes.data(), sizeof(state_));
   }
 
   c10::intrusive_ptr<c10::TensorImpl> get_state() const override {
-    const auto bytes = at::detail::empty_cpu({sizeof(State)}, at::kByte);
-    std::memcpy(bytes.mutable_data_ptr(), &state_, sizeof(State));
+    const auto bytes = at::detail::empty_cpu({sizeof(state_)}, at::kByte);
+    std::memcpy(bytes.mutable_data_ptr(), &state_, sizeof(state_));
     return bytes.getIntrusivePtr();
   }
 
  private:
-  // Users store these bytes in checkpoints, so the layout must stay. It is also CUDA's.
-  struct State {
-    uint64_t seed;
-    uint64_t offset;
-  };
-
   GeneratorImpl* clone_impl() const override {
     auto* copy = new Generator(device_.index());
     copy->state_ = state_;
     return copy;
   }
 
-  State state_{c10::default_rng_seed_val, 0};
+  GeneratorState state_{c10::default_rng_seed_val, 0};
 };
 
 }  // namespace
@@ -76,11 +70,20 @@ const at::Generator& default_generator(c10::DeviceIndex index) {
   return generators[index < 0 ? current_device() : index];
 }
 
-at::Generator advance_onto_cpu(at::Generator generator) {
-  const std::scoped_lock lock(generator.mutex());
-  const uint64_t offset = generator.get_offset();
-  generator.set_offset(offset + 4);
-  at::Philox4_32 philox(generator.current_seed(), 0, offset / 4);
+GeneratorState advance(const std::optional<at::Generator>& generator, c10::DeviceIndex index) {
+  // CUDA's offsets are multiples of this, and code that sets offsets expects them.
+  constexpr uint64_t kStep = 4;
+  at::Generator chosen = generator && generator->defined() ? *generator : default_generator(index);
+  TORCH_CHECK(chosen.device().is_privateuseone(), "Expected a '", kDeviceType,
+              "' device type for generator but found '", chosen.device().type(), "'");
+  const std::scoped_lock lock(chosen.mutex());
+  const GeneratorState state{chosen.current_seed(), chosen.get_offset()};
+  chosen.set_offset(state.offset + kStep);
+  return state;
+}
+
+at::Generator cpu_generator_for(GeneratorState state) {
+  at::Philox4_32 philox(state.seed, 0, state.offset);
   const uint64_t high = philox();
   return at::detail::createCPUGenerator(high << 32 | philox());
 }

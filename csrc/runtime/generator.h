@@ -5,11 +5,21 @@
 
 namespace torch_ext::runtime {
 
+// Users store these bytes in checkpoints, so the layout must stay. It is also CUDA's.
+struct GeneratorState {
+  uint64_t seed;
+  uint64_t offset;
+};
+
 at::Generator make_generator(c10::DeviceIndex index);
 
 const at::Generator& default_generator(c10::DeviceIndex index);
 
-// A CPU generator that stands for the next stretch of `generator`, which moves past it.
-at::Generator advance_onto_cpu(at::Generator generator);
+// Gives the state of `generator`, or else of the device's default one, and moves it on. One state
+// selects enough numbers for a tensor of any size.
+GeneratorState advance(const std::optional<at::Generator>& generator, c10::DeviceIndex index);
+
+// A CPU generator that stands for the numbers that `state` selects.
+at::Generator cpu_generator_for(GeneratorState state);
 
 }  // namespace torch_ext::runtime

@@ -150,8 +150,11 @@ def test_scalars_and_indices_may_stay_on_the_cpu():
     matches(lambda x, index: x[index], x, OnCpu(torch.tensor([4, 0])))
 
 
-@pytest.mark.parametrize("draw", [torch._standard_gamma, lambda x: nn.functional.dropout(x, 0.5)])
-def test_random_operators_follow_the_devices_generator(draw):
+def test_random_operators_follow_the_devices_generator():
+    def noise(x, generator=None):
+        return torch.rand(x.shape, generator=generator)
+
+    draw = custom_op("(Tensor x, Generator? generator=None) -> Tensor", noise)
     x = torch.ones(64, device=DEVICE)
     module = torch.get_device_module(DEVICE)
     cpu_state, state = torch.get_rng_state(), module.get_rng_state()
@@ -160,13 +163,10 @@ def test_random_operators_follow_the_devices_generator(draw):
     assert draw(x).tolist() == first != second
     assert torch.equal(torch.get_rng_state(), cpu_state)
 
-
-def test_a_named_generator():
-    x = torch.ones(8, device=DEVICE)
-    draws = [torch._standard_gamma(x, torch.Generator(DEVICE).manual_seed(s)) for s in (1, 1, 2)]
-    assert draws[0].tolist() == draws[1].tolist() != draws[2].tolist()
+    named = [draw(x, torch.Generator(DEVICE).manual_seed(seed)).tolist() for seed in (1, 1, 2)]
+    assert named[0] == named[1] != named[2]
     with pytest.raises(RuntimeError, match="device type for generator"):
-        torch._standard_gamma(x, torch.Generator())
+        draw(x, torch.Generator())
 
 
 def test_the_only_warning_names_the_operator_once(run_script):

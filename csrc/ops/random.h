@@ -1,0 +1,30 @@
+// From tensors to the launches that draw random numbers.
+#pragma once
+
+#include <ATen/MemoryOverlap.h>
+#include <ATen/OpMathType.h>
+
+#include "csrc/kernels/random.h"
+#include "csrc/ops/dtypes.h"
+
+namespace torch_ext::ops {
+
+using OptionalGenerator = std::optional<at::Generator>;
+
+// A distribution's parameter, in the precision that `dtype` computes in.
+inline kernels::Operand parameter(double value, at::ScalarType dtype) {
+  return dtype == at::kDouble ? kernels::constant(value)
+                              : kernels::constant(static_cast<float>(value));
+}
+
+// Over tensors of one shape, outputs first, followed by `constants`.
+inline kernels::Loop sampling_loop(at::TensorList tensors,
+                                   std::initializer_list<kernels::Operand> constants = {},
+                                   int outputs = 1) {
+  for (int k = 0; k < outputs; ++k) at::assert_no_internal_overlap(tensors[k]);
+  kernels::Loop loop = kernels::loop_of(tensors, outputs);
+  loop.operands.append(constants);
+  return loop;
+}
+
+}  // namespace torch_ext::ops
