@@ -204,7 +204,9 @@ int64_t packet_for(int64_t size, int64_t limit) {
 
 bool is_packed(const Loop& loop, const Operand& operand, int64_t packet, int64_t packet_stride) {
   const int64_t size = operand.size();
-  if (std::abs(packet_stride) != size) return false;
+  if (std::abs(packet_stride) != size || !std::has_single_bit(static_cast<uint64_t>(packet))) {
+    return false;
+  }
   int64_t offsets = packet_stride < 0 ? operand.origin + size : operand.origin;
   for (int d = 0; d < loop.rank(); ++d) offsets |= loop.sizes[d] > 1 ? operand.strides[d] : 0;
   return offsets % std::min<int64_t>(packet * size, 16) == 0;

@@ -31,6 +31,7 @@ constexpr Tuning kSoftware{.workgroup = 256,
                            .piecewise_threshold = 1 << 16,
                            .sort_run = 128,
                            .merge_run = 128,
+                           .fft_radix = 32,
                            .refine_division = 0};
 
 // A GPU wants neighbouring invocations on neighbouring 16-byte words.
@@ -53,6 +54,7 @@ constexpr Tuning kGpu{.workgroup = 256,
                       .piecewise_threshold = 1 << 24,
                       .sort_run = 64,
                       .merge_run = 8,
+                      .fft_radix = 16,
                       .refine_division = 1};
 
 using Table = std::array<Tuning, 2>;
@@ -75,6 +77,7 @@ Table table_with(const std::vector<std::string>& settings) {
       {"split_run", &Tuning::split_run},
       {"max_run", &Tuning::max_run},
       {"invocations", &Tuning::invocations},
+      {"fft_radix", &Tuning::fft_radix},
       {"scan_run", &Tuning::scan_run},
       {"scan_packet_bytes", &Tuning::scan_packet_bytes},
       {"piecewise_threshold", &Tuning::piecewise_threshold}};

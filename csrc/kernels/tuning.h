@@ -29,6 +29,7 @@ struct Tuning {
   int64_t piecewise_threshold;  // From so many elements on, a copy beats a gather by a launch.
   int64_t sort_run;             // Bytes of records that one invocation sorts in registers.
   int64_t merge_run;            // Records that it merges where it has no team.
+  int64_t fft_radix;            // The most points of a butterfly.
   int64_t refine_division;
 };
 

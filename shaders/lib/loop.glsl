@@ -87,3 +87,12 @@ void locate(uint item, out int offsets[WALKED]) {
   [[unroll]] for (int k = 0; k < WALKED; ++k) offsets[k] = 0;
   WALK(INNER_RANK, RANK, item, offsets)
 }
+
+// Where each invocation of the workgroup takes one item.
+void locate_members(uint first_item) {
+#if LOCKSTEP
+  [[unroll]] for (int member = 0; member < WORKGROUP; ++member) {
+    locate(min(first_item + member, args.items - 1), member_offsets[member]);
+  }
+#endif
+}

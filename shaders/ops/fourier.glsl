@@ -1,0 +1,98 @@
+// The butterfly of fft.comp, and the elementwise steps of csrc/ops/fft.cpp. A `sign` is 1 for the
+// forward transform and -1 for the inverse.
+#include "lib/math.glsl"
+#include "lib/circle.glsl"
+
+T conjugate_if(T z, real sign) { return T(z.x, z.y * sign); }
+
+#ifdef OP_butterfly
+#define Points T[PACKET]
+
+// All indices below are constants once the loops are unrolled, and so are these.
+T roots[PACKET];
+
+T rotate(T z, int steps) {
+  int k = steps % PACKET;
+  if (k == 0) return z;
+  if (4 * k == PACKET) return T(z.y, -z.x);
+  if (2 * k == PACKET) return -z;
+  return multiply(z, roots[k]);
+}
+
+// Stockham's step from transforms of length `done` to ones `prime` times as long.
+#define JOIN(points, done, prime)                                               \
+  [[unroll]] for (int b = 0; b < PACKET / prime; ++b) {                         \
+    int k = b % (done);                                                         \
+    T turned[prime];                                                            \
+    [[unroll]] for (int j = 0; j < prime; ++j) {                                \
+      turned[j] = rotate(points[b + j * (PACKET / prime)], j * k * (PACKET / (done) / prime)); \
+    }                                                                           \
+    [[unroll]] for (int m = 0; m < prime; ++m) {                                \
+      T sum = turned[0];                                                        \
+      [[unroll]] for (int j = 1; j < prime; ++j) {                              \
+        sum += rotate(turned[j], j * m * (PACKET / prime));                     \
+      }                                                                         \
+      joined[(b - k) * prime + k + m * (done)] = sum;                           \
+    }                                                                           \
+  }                                                                             \
+  points = joined;
+
+// The prime factors of a radix of at most 32, and then ones.
+#define FACTOR(n) ((n) % 2 == 0 ? 2 : (n) % 3 == 0 ? 3 : (n) % 5 == 0 ? 5 : (n))
+const int P1 = FACTOR(PACKET);
+const int P2 = FACTOR(PACKET / P1);
+const int P3 = FACTOR(PACKET / P1 / P2);
+const int P4 = FACTOR(PACKET / P1 / P2 / P3);
+const int P5 = PACKET / P1 / P2 / P3 / P4;
+
+// The inverse transform is the forward one between two conjugations.
+Points op(Points points, int place, int length, real sign, real factor) {
+  [[unroll]] for (int j = 0; j < PACKET; ++j) {
+    roots[j] = root_of_unity(j, PACKET);
+    points[j] = conjugate_if(points[j], sign);
+  }
+  if (length > PACKET) {
+    // Most twiddles are one product of two others, which keeps the error from growing with j.
+    T twiddles[PACKET];
+    [[unroll]] for (int j = 1; j < PACKET; ++j) {
+      twiddles[j] = j < 4 || j % 4 == 0 ? root_of_unity(j * place, length)
+                                        : multiply(twiddles[j % 4], twiddles[j - j % 4]);
+      points[j] = multiply(points[j], twiddles[j]);
+    }
+  }
+  Points joined;
+  JOIN(points, 1, P1)
+  if (P2 > 1) { JOIN(points, P1, P2) }
+  if (P3 > 1) { JOIN(points, P1 * P2, P3) }
+  if (P4 > 1) { JOIN(points, P1 * P2 * P3, P4) }
+  if (P5 > 1) { JOIN(points, P1 * P2 * P3 * P4, P5) }
+  [[unroll]] for (int j = 0; j < PACKET; ++j) points[j] *= T(factor, factor * sign);
+  return points;
+}
+#endif
+
+// exp(-sign pi i k^2 / n) for |k| < n, around a circle of `period` places that are otherwise 0.
+#ifdef OP_chirp
+T op(int place, int n, int period, real sign) {
+  uint64_t k = uint64_t(min(place, period - place));
+  return k < n ? conjugate_if(root_of_unity(uint(k * k % uint64_t(2 * n)), 2 * n), sign) : T(0);
+}
+#endif
+
+// Between the spectrum of n real points and that of the same points as n / 2 complex ones, at the
+// entries k and n / 2 - k. Forward, it gives twice the values.
+#ifdef OP_real_spectrum
+T op(T entry, T opposite, int k, int n, real sign, out T new_opposite) {
+  T mirrored = conjugate_if(opposite, -1);
+  // The first and last entries of a real signal's spectrum are real, whatever the input holds.
+  if (both(k == 0, sign < 0)) entry.y = mirrored.y = 0;
+  T root = root_of_unity(k, n);
+  T even = entry + mirrored, odd = multiply(entry - mirrored, T(root.y, -root.x * sign));
+  new_opposite = T(even.x - odd.x, odd.y - even.y);
+  return even + odd;
+}
+#endif
+
+#ifdef OP_conjugate
+T op(T z) { return T(z.x, negate(z.y)); }
+#endif
