@@ -133,21 +133,6 @@ at::Tensor& extreme_out(const at::Tensor& self, at::Tensor& out) {
   return out.copy_(result);
 }
 
-void moments(at::TensorIterator& iter, double correction, bool take_sqrt) {
-  const at::ScalarType dtype = iter.input_dtype();
-  const char* name = take_sqrt ? "std" : "var";
-  check_dtype(name, dtype, kFloats);
-  const at::ScalarType part = kernels::value_dtype(dtype);
-  kernels::Loop loop = kernels::reduction_loop(iter);
-  const auto count = static_cast<double>(loop.count(0, loop.inner));
-  const double divisor = count > correction ? count - correction : 0;
-  loop.operands.push_back(kernels::constant_at(&divisor, at::kDouble, part));
-  loop.operands.back().role = Role::Side;
-  // A half's squares are never out of float32's range, and a double's have no wider type to match.
-  const int parts = dtype == at::kFloat || dtype == at::kBFloat16 ? 6 : 4;
-  kernels::reduce({{"moments", name}, dtype, part, parts}, std::move(loop));
-}
-
 void fold_plainly(const char* name, at::ScalarType dtype, kernels::Loop loop) {
   loop.operands[0].seen_as = dtype;
   loop.operands.push_back(kernels::constant(0, Role::Side));
@@ -208,12 +193,6 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   add_kernel(m, "min", extreme<kMin>);
   add_kernel(m, "max.unary_out", extreme_out<kMax>);
   add_kernel(m, "min.unary_out", extreme_out<kMin>);
-  add_kernel(m, "std.correction", TORCH_EXT_NATIVE(std, std_correction));
-  add_kernel(m, "var.correction", TORCH_EXT_NATIVE(var, var_correction));
-  add_kernel(m, "std.correction_out", TORCH_EXT_NATIVE(std_out, std_correction_out));
-  add_kernel(m, "var.correction_out", TORCH_EXT_NATIVE(var_out, var_correction_out));
-  add_kernel(m, "std_mean.correction", TORCH_EXT_NATIVE(std_mean, std_mean_correction));
-  add_kernel(m, "var_mean.correction", TORCH_EXT_NATIVE(var_mean, var_mean_correction));
 }
 
 }  // namespace
@@ -221,5 +200,4 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
 
 namespace at::native {
 REGISTER_PRIVATEUSE1_DISPATCH(nansum_stub, &torch_ext::ops::nansum)
-REGISTER_PRIVATEUSE1_DISPATCH(std_var_stub, &torch_ext::ops::moments)
 }  // namespace at::native
