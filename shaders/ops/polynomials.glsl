@@ -46,11 +46,18 @@ real chebyshev_u(real x, real n) { return chebyshev(x, n, x); }
 real chebyshev_v(real x, real n) { return chebyshev(x, n, x - 1); }
 real chebyshev_w(real x, real n) { return chebyshev(x, n, x + 1); }
 
+// a * b - c, rounded once as on the CPU. Near a root of a large polynomial, a second rounding shows.
+real fused_difference(real a, real b, real c) {
+  Pair product = exact_product(a, b);
+  real fused = pair_sum(product, Pair(-c, 0)).x;
+  return is_finite(fused) ? fused : product.x - c;
+}
+
 // H for a factor of 2, and He for 1.
 real hermite(real x, real n, real factor) {
   if (!is_degree(n)) return 0;
   if (trunc(n) > BY_PRECISION(128, 512)) return NAN;  // The CPU's limit.
-  RECUR(n, factor * x, factor * x * p - factor * k * before)
+  RECUR(n, factor * x, fused_difference(factor * x, p, factor * k * before))
   return p;
 }
 

@@ -62,6 +62,33 @@ EXCEPTIONS = [
     Exempt("broadcast_shapes", "It takes and gives no tensor.", {"runs": False}),
     Exempt("equal", "It gives a Python bool.", {"runs": False}, forms="out"),
     Exempt("tensor_split", "PyTorch wants the indices on the CPU.", {"on_cpu": (1,)}),
+    Exempt(
+        r".*polygamma_n_\d",
+        "Trigamma is infinite at the negative integers. The CPU rounds pi x and gives 1e12 or more.",
+        {"canonical": lambda result: result.where(result < 1e12, float("inf"))},
+        dtypes=r"int\d+",
+    ),
+    Exempt(
+        r"special.(bessel_[jy][01]|airy_ai)",
+        "Against mpmath on [-9, 9], the CPU is off by up to 2.6e-6 and the device by 4e-16.",
+        {"rtol": 0, "atol": 3e-6},
+        dtypes="float64",
+    ),
+    Exempt(
+        "special.i0e",
+        "The gradient is a difference of two rounded values. Against float64, the CPU is off by up"
+        " to 0.016 in bfloat16 and the device by 0.0034.",
+        {"rtol": 0, "atol": 0.02},
+        dtypes="bfloat16",
+        forms="gradient",
+    ),
+    Exempt(
+        "special.i0e",
+        "Likewise: the CPU is off by up to 0.0013 in float16 and the device by 0.0004.",
+        {"rtol": 0, "atol": 0.002},
+        dtypes="float16",
+        forms="gradient",
+    ),
 ]
 
 # What may use the CPU fallback, by the name of the ATen operator that falls back.

@@ -151,3 +151,11 @@ def test_kaiser_window_does_not_overflow():
     window = torch.kaiser_window(11, False, 200.0, device=DEVICE).tolist()
     assert window[5] == 1
     assert window[2] == pytest.approx(float(mp.besseli(0, 160) / mp.besseli(0, 200)), 1e-5, 0)
+
+
+@each("fn", [special.hermite_polynomial_h, special.hermite_polynomial_he])
+def test_hermite_near_its_roots(fn):
+    """There the terms cancel, and leave one rounding of a product."""
+    roots = torch.tensor([2.2665806, 3.1909932, 3.2054290, 4.5127459])
+    x = roots[:, None] + torch.linspace(-1e-3, 1e-3, 50)
+    close(fn, x, 9)
