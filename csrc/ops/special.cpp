@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "csrc/kernels/launch.h"
 #include "csrc/ops/pointwise.h"
 
 namespace torch_ext::ops {
@@ -14,25 +13,10 @@ using namespace at::meta;
 
 constexpr Dtypes kFullFloats = kFloats & ~kHalves;
 
-// One element for each invocation. A packet would repeat a long function's code, and its loops
-// would add up to more than an invocation may run.
-void run_unpacked(const Pointwise& op, const at::TensorIteratorBase& iter,
-                  std::initializer_list<kernels::Operand> constants = {}) {
-  check_dtype(op.function.name, iter.common_dtype(), op.accepted);
-  if (iter.numel() == 0) return;
-  kernels::Loop loop = pointwise_loop(iter);
-  loop.operands.append(constants);
-  std::vector<c10::DataPtr> copies;
-  kernels::snapshot_overlaps(loop, /*in_place_is_safe=*/true, copies);
-  kernels::launch({"elementwise", op.function, iter.common_dtype()}, loop);
-}
-
-template <class Meta>
-void unpacked(torch::Library& library, const std::string& name, const Pointwise& op) {
-  structured<Meta>(library, name.c_str(), (name + ".out").c_str(),
-                   [op](const at::TensorIteratorBase& iter, const auto&... /*arguments*/) {
-                     run_unpacked(op, iter);
-                   });
+// A packet would repeat a long function's code, and its loops would add up.
+constexpr Pointwise unpacked(const char* file, const char* name, Dtypes accepted = kFullFloats,
+                             uint64_t traits = 0) {
+  return {{file, name, traits | kernels::Function::kUnpacked}, accepted};
 }
 
 // In the precision that the iterator's function computes in.
@@ -41,80 +25,79 @@ kernels::Operand real_constant(double value, const at::TensorIteratorBase& iter)
                                             : kernels::constant(static_cast<float>(value));
 }
 
-constexpr Pointwise kDigamma{{"gamma", "digamma"}, kFloats};
+constexpr Pointwise kDigamma = unpacked("gamma", "digamma", kFloats);
 
 void polygamma(const at::TensorIteratorBase& iter, int64_t order, const at::Tensor& /*self*/) {
-  if (order == 0) return run_unpacked(kDigamma, iter);
-  if (order == 1) return run_unpacked({{"gamma", "trigamma"}, kFloats}, iter);
+  if (order == 0) return run_pointwise(kDigamma, iter);
+  if (order == 1) return run_pointwise(unpacked("gamma", "trigamma", kFloats), iter);
   const double s = static_cast<double>(order) + 1;
   const double signed_factorial = order % 2 == 1 ? std::tgamma(s) : -std::tgamma(s);
-  run_unpacked({{"gamma", "polygamma"}, kFloats}, iter,
-               {real_constant(s, iter), real_constant(signed_factorial, iter)});
+  run_pointwise(unpacked("gamma", "polygamma", kFloats), iter,
+                {real_constant(s, iter), real_constant(signed_factorial, iter)});
 }
 
 void kaiser_window(at::TensorIteratorBase& iter, int64_t length, double beta) {
-  run_unpacked(
-      {{"bessel", "kaiser_window"}, kFloats}, iter,
+  run_pointwise(
+      unpacked("bessel", "kaiser_window", kFloats), iter,
       {real_constant(static_cast<double>(length - 1) / 2, iter), real_constant(beta, iter)});
 }
 
+// Registers the structured operator `name`, whose out= form is name.out.
+#define ADD(name, ...) pointwise<structured_##name>(m, #name, #name ".out", __VA_ARGS__)
+
 void add_error_functions(torch::Library& m) {
-  pointwise<structured_erf>(m, "erf", "erf.out", {{"erf", "erf"}, kFloats});
-  pointwise<structured_erfc>(m, "erfc", "erfc.out", {{"erf", "erfc"}, kFloats});
-  pointwise<structured_erfinv>(m, "erfinv", "erfinv.out", {{"erf", "erfinv"}, kFloats});
-  pointwise<structured_special_entr>(m, "special_entr", "special_entr.out",
-                                     {{"erf", "entr"}, kFloats});
-  unpacked<structured_special_erfcx>(m, "special_erfcx", {{"erf", "erfcx"}, kFullFloats});
-  unpacked<structured_special_ndtri>(m, "special_ndtri", {{"erf", "ndtri"}, kFullFloats});
-  unpacked<structured_special_log_ndtr>(m, "special_log_ndtr", {{"erf", "log_ndtr"}, kFullFloats});
+  ADD(erf, {{"erf", "erf"}, kFloats});
+  ADD(erfc, {{"erf", "erfc"}, kFloats});
+  ADD(erfinv, {{"erf", "erfinv"}, kFloats});
+  ADD(special_entr, {{"erf", "entr"}, kFloats});
+  ADD(special_erfcx, unpacked("erf", "erfcx"));
+  ADD(special_ndtri, unpacked("erf", "ndtri"));
+  ADD(special_log_ndtr, unpacked("erf", "log_ndtr"));
 }
 
 void add_gamma_functions(torch::Library& m) {
-  unpacked<structured_lgamma>(m, "lgamma", {{"gamma", "lgamma"}, kFloats});
+  ADD(lgamma, unpacked("gamma", "lgamma", kFloats));
   add_kernel(m, "mvlgamma.out", TORCH_EXT_NATIVE(mvlgamma_out, mvlgamma_out));
-  unpacked<structured_digamma>(m, "digamma", kDigamma);
+  ADD(digamma, kDigamma);
   structured<structured_polygamma>(m, "polygamma", "polygamma.out", polygamma);
-  unpacked<structured_special_zeta>(m, "special_zeta", {{"gamma", "zeta"}, kFullFloats});
-  unpacked<structured_igamma>(m, "igamma", {{"gamma", "igamma"}, kFloats});
-  unpacked<structured_igammac>(m, "igammac", {{"gamma", "igammac"}, kFloats});
+  ADD(special_zeta, unpacked("gamma", "zeta"));
+  ADD(igamma, unpacked("gamma", "igamma", kFloats));
+  ADD(igammac, unpacked("gamma", "igammac", kFloats));
 }
 
-// The operator special_<name> is a function of a shader file, in float32 and float64.
-#define SPECIAL(name, ...) \
-  unpacked<structured_special_##name>(m, "special_" #name, {{__VA_ARGS__}, kFullFloats})
-
 void add_bessel_functions(torch::Library& m) {
-  unpacked<structured_i0>(m, "i0", {{"bessel", "i0"}, kFloats});
-  unpacked<structured_special_i0e>(m, "special_i0e", {{"bessel", "i0e"}, kFloats});
-  unpacked<structured_special_i1>(m, "special_i1", {{"bessel", "i1"}, kFloats});
-  unpacked<structured_special_i1e>(m, "special_i1e", {{"bessel", "i1e"}, kFloats});
-  SPECIAL(bessel_j0, "bessel", "j0");
-  SPECIAL(bessel_j1, "bessel", "j1");
-  SPECIAL(bessel_y0, "bessel", "y0");
-  SPECIAL(bessel_y1, "bessel", "y1");
-  SPECIAL(modified_bessel_i0, "bessel", "i0");
-  SPECIAL(modified_bessel_i1, "bessel", "i1");
-  SPECIAL(modified_bessel_k0, "bessel", "k0");
-  SPECIAL(modified_bessel_k1, "bessel", "k1");
-  SPECIAL(scaled_modified_bessel_k0, "bessel", "k0e");
-  SPECIAL(scaled_modified_bessel_k1, "bessel", "k1e");
-  SPECIAL(spherical_bessel_j0, "bessel", "spherical_j0");
-  SPECIAL(airy_ai, "bessel", "airy_ai");
+  ADD(i0, unpacked("bessel", "i0", kFloats));
+  ADD(special_i0e, unpacked("bessel", "i0e", kFloats));
+  ADD(special_i1, unpacked("bessel", "i1", kFloats));
+  ADD(special_i1e, unpacked("bessel", "i1e", kFloats));
+  ADD(special_bessel_j0, unpacked("bessel", "j0"));
+  ADD(special_bessel_j1, unpacked("bessel", "j1"));
+  ADD(special_bessel_y0, unpacked("bessel", "y0"));
+  ADD(special_bessel_y1, unpacked("bessel", "y1"));
+  ADD(special_modified_bessel_i0, unpacked("bessel", "i0"));
+  ADD(special_modified_bessel_i1, unpacked("bessel", "i1"));
+  ADD(special_modified_bessel_k0, unpacked("bessel", "k0"));
+  ADD(special_modified_bessel_k1, unpacked("bessel", "k1"));
+  ADD(special_scaled_modified_bessel_k0, unpacked("bessel", "k0e"));
+  ADD(special_scaled_modified_bessel_k1, unpacked("bessel", "k1e"));
+  ADD(special_spherical_bessel_j0, unpacked("bessel", "spherical_j0"));
+  ADD(special_airy_ai, unpacked("bessel", "airy_ai"));
 }
 
 void add_polynomials(torch::Library& m) {
-  SPECIAL(chebyshev_polynomial_t, "polynomials", "chebyshev_t");
-  SPECIAL(chebyshev_polynomial_u, "polynomials", "chebyshev_u");
-  SPECIAL(chebyshev_polynomial_v, "polynomials", "chebyshev_v");
-  SPECIAL(chebyshev_polynomial_w, "polynomials", "chebyshev_w");
-  SPECIAL(shifted_chebyshev_polynomial_t, "polynomials", "shifted_chebyshev_t");
-  SPECIAL(shifted_chebyshev_polynomial_u, "polynomials", "shifted_chebyshev_u");
-  SPECIAL(shifted_chebyshev_polynomial_v, "polynomials", "shifted_chebyshev_v");
-  SPECIAL(shifted_chebyshev_polynomial_w, "polynomials", "shifted_chebyshev_w");
-  SPECIAL(hermite_polynomial_h, "polynomials", "hermite_h");
-  SPECIAL(hermite_polynomial_he, "polynomials", "hermite_he");
-  SPECIAL(laguerre_polynomial_l, "polynomials", "laguerre", kernels::Function::kFaults);
-  SPECIAL(legendre_polynomial_p, "polynomials", "legendre", kernels::Function::kFaults);
+  constexpr uint64_t kFaults = kernels::Function::kFaults;
+  ADD(special_chebyshev_polynomial_t, unpacked("polynomials", "chebyshev_t"));
+  ADD(special_chebyshev_polynomial_u, unpacked("polynomials", "chebyshev_u"));
+  ADD(special_chebyshev_polynomial_v, unpacked("polynomials", "chebyshev_v"));
+  ADD(special_chebyshev_polynomial_w, unpacked("polynomials", "chebyshev_w"));
+  ADD(special_shifted_chebyshev_polynomial_t, unpacked("polynomials", "shifted_chebyshev_t"));
+  ADD(special_shifted_chebyshev_polynomial_u, unpacked("polynomials", "shifted_chebyshev_u"));
+  ADD(special_shifted_chebyshev_polynomial_v, unpacked("polynomials", "shifted_chebyshev_v"));
+  ADD(special_shifted_chebyshev_polynomial_w, unpacked("polynomials", "shifted_chebyshev_w"));
+  ADD(special_hermite_polynomial_h, unpacked("polynomials", "hermite_h"));
+  ADD(special_hermite_polynomial_he, unpacked("polynomials", "hermite_he"));
+  ADD(special_laguerre_polynomial_l, unpacked("polynomials", "laguerre", kFullFloats, kFaults));
+  ADD(special_legendre_polynomial_p, unpacked("polynomials", "legendre", kFullFloats, kFaults));
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {

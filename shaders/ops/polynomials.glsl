@@ -6,8 +6,8 @@ bool is_degree(real n) { return both(n > -1, n < power_of_two(63)); }
 
 real negate_if_odd(real x, real n) { return (int64_t(n) & 1) != 0 ? -x : x; }
 
-// Leaves p(n) in `p`, from p(0) = 1, p(1) = first, and `next`, which is p(k + 1) in terms of k, p and
-// `before`. After an overflow the terms soon become NaN, which ends the loop.
+// Leaves p(n) in `p`, from p(0) = 1, p(1) = first, and `next`, which is p(k + 1) in terms of k, p
+// and `before`. After an overflow the terms soon become NaN, which ends the loop.
 #define RECUR(n, first, next)                               \
   real before = 1, p = n < 1 ? 1 : first;                   \
   for (real k = 1; both(k + 1 <= n, !is_nan(p)); ++k) {     \
@@ -46,11 +46,11 @@ real chebyshev_u(real x, real n) { return chebyshev(x, n, x); }
 real chebyshev_v(real x, real n) { return chebyshev(x, n, x - 1); }
 real chebyshev_w(real x, real n) { return chebyshev(x, n, x + 1); }
 
-// a * b - c, rounded once as on the CPU. Near a root of a large polynomial, a second rounding shows.
+// a * b - c, rounded once as on the CPU. Near a root, a second rounding would show.
 real fused_difference(real a, real b, real c) {
   Pair product = exact_product(a, b);
   real fused = pair_sum(product, Pair(-c, 0)).x;
-  return is_finite(fused) ? fused : product.x - c;
+  return both(is_finite(fused), fused != 0) ? fused : product.x - c;
 }
 
 // H for a factor of 2, and He for 1.

@@ -64,8 +64,8 @@ EXCEPTIONS = [
     Exempt("tensor_split", "PyTorch wants the indices on the CPU.", {"on_cpu": (1,)}),
     Exempt(
         r".*polygamma_n_\d",
-        "Trigamma is infinite at the negative integers. The CPU rounds pi x and gives 1e12 or more.",
-        {"canonical": lambda result: result.where(result < 1e12, float("inf"))},
+        "Trigamma is infinite at the negative integers. The CPU rounds pi x and gives over 1e12.",
+        {"canonical": lambda result: result.masked_fill_(result > 1e12, float("inf"))},
         dtypes=r"int\d+",
     ),
     Exempt(

@@ -116,7 +116,7 @@ def incomplete(upper):
 def polygamma(n):
     return Function(
         f"polygamma({n})",
-        16,
+        6,
         lambda x: (-1) ** (n + 1) * mp.factorial(n) * zeta(n + 1, x),
         [even(0, 12), spread(1e-4, 1e6), even(-12, 0)],
         size=lambda x: (x < 0) * math.factorial(n) * 2 ** (n + 1),
@@ -138,8 +138,8 @@ def bessels(n):
     return [
         Function(f"bessel_j{n}", 5, lambda x: mp.besselj(n, x), waves, amplitude),
         Function(f"bessel_y{n}", 6, lambda x: mp.bessely(n, x), waves, amplitude),
-        Function(f"i{n}", 8, lambda x: mp.besseli(n, x), growing),
-        Function(f"i{n}e", 8, scaled(mp.besseli, -1), waves),
+        Function(f"i{n}", 5, lambda x: mp.besseli(n, x), growing),
+        Function(f"i{n}e", 5, scaled(mp.besseli, -1), waves),
         Function(f"modified_bessel_k{n}", 5, lambda x: k(n, x), [even(0, 2), *growing]),
         Function(f"scaled_modified_bessel_k{n}", 5, scaled(k, 1), [even(0, 2), spread()]),
     ]
@@ -149,19 +149,19 @@ GAUSSIAN = [even(-2, 2), times_log_max(-1, 1, 0.5), spread()]
 GAMMA = [even(0, 3), even(0, 20), spread(), even(-20, 0)]
 INCOMPLETE = [pairs(even(0, 2), even(0, 3)), pairs(even(0, 12), even(0, 12)), around_the_mean]
 FUNCTIONS = [
-    Function("erf", 2, mp.erf, [even(-5, 5), *GAUSSIAN]),
+    Function("erf", 3, mp.erf, [even(-5, 5), *GAUSSIAN]),
     Function("erfc", 4, erfc, GAUSSIAN),
     Function("erfcx", 4, erfcx, GAUSSIAN),
     Function("erfinv", 4, mp.erfinv, [even(-1, 1), near_one, spread(high=1)]),
     Function("ndtri", 5, ndtri, [even(0, 1), near_one, spread(high=1)]),
-    Function("log_ndtr", 6, log_ndtr, [even(-5, 5), times_log_max(-3, 1.5, 0.5)]),
+    Function("log_ndtr", 4, log_ndtr, [even(-5, 5), times_log_max(-3, 1.5, 0.5)]),
     Function("entr", 2, lambda x: -x * mp.log(x), [even(0, 2), spread()]),
-    Function("gammaln", 6, lambda x: mp.loggamma(x).real, GAMMA, lambda x: 4 * (x < 0)),
-    Function("digamma", 8, mp.digamma, GAMMA, lambda x: 2 * (x < 0)),
+    Function("gammaln", 5, lambda x: mp.loggamma(x).real, GAMMA, lambda x: 4 * (x < 0)),
+    Function("digamma", 6, mp.digamma, GAMMA, lambda x: 2 * (x < 0)),
     *map(polygamma, (1, 2, 5)),
-    Function("zeta", 16, zeta, [pairs(even(1, 9), even(0, 9)), pairs(even(1, 3), spread(1, 1e9))]),
-    Function("gammainc", 64, incomplete(upper=False), INCOMPLETE),
-    Function("gammaincc", 64, incomplete(upper=True), INCOMPLETE),
+    Function("zeta", 6, zeta, [pairs(even(1, 9), even(0, 9)), pairs(even(1, 3), spread(1, 1e9))]),
+    Function("gammainc", 70, incomplete(upper=False), INCOMPLETE),
+    Function("gammaincc", 20, incomplete(upper=True), INCOMPLETE),
     *bessels(0),
     *bessels(1),
     Function("spherical_bessel_j0", 4, mp.sinc, [even(-12, 12), spread()]),

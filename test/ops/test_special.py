@@ -9,6 +9,7 @@ from ops.common import agrees, bit_patterns, close, each, exact, fails, within
 from ops.special_accuracy import FLOATS, FUNCTIONS
 from torch import special
 
+from torch_ext.device import get_device_properties
 from torch_ext.testing import DEVICE
 from torch_ext.testing.operands import sample, special_values
 
@@ -33,10 +34,10 @@ def grid(first, second, dtype=torch.float32):
 
 
 @each("name", BY_NAME, core=["erf", "gammaln", "gammaincc", "bessel_y1"])
-@each("dtype", FLOATS)
-def test_accuracy(name, dtype):
-    [(error, arguments)] = BY_NAME[name].errors(dtype, 40, [DEVICE])
-    assert error <= BY_NAME[name].ulps, arguments
+def test_accuracy(name):
+    for dtype in FLOATS if get_device_properties().capabilities["float64"] else [torch.float32]:
+        [(error, arguments)] = BY_NAME[name].errors(dtype, 40, [DEVICE])
+        assert error <= BY_NAME[name].ulps, (dtype, arguments)
 
 
 @each("fn", [torch.erf, torch.erfc], core=[torch.erfc])
