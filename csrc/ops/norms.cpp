@@ -1,4 +1,4 @@
-// Vector norms of every order, and renorm.
+// Vector norms of every order, renorm and logsumexp.
 #include <ATen/ATen.h>
 #include <ATen/OpMathType.h>
 
@@ -66,6 +66,28 @@ constexpr auto kRenorm = [](auto& op, const at::Tensor& self, const at::Scalar& 
   at::mul_out(op.output, self, at::where(norms > limit, factors, 1));
 };
 
+// Reads the input twice and keeps no copy of it. ATen's composition serves the rarer cases.
+at::Tensor& logsumexp_out(const at::Tensor& self, at::IntArrayRef dims, bool keepdim,
+                          at::Tensor& out) {
+  const at::ScalarType dtype = self.scalar_type();
+  if (!is_among(dtype, kFloats) || out.scalar_type() != dtype || self.device() != out.device() ||
+      self.numel() == 0 || dims.empty()) {
+    return at::native::logsumexp_out(self, dims, keepdim, out);
+  }
+  const at::Tensor maxima = self.amax(dims, keepdim);
+  at::native::resize_output(out, maxima.sizes());
+  kernels::Loop loop =
+      reduction_over({out, maxima}, self, at::native::make_dim_mask(dims, self.dim()), keepdim);
+  // The maxima are laid out as a result is, but both lift() and finish() read them.
+  loop.outputs = 1;
+  kernels::Operand maximum = loop.operands[1];
+  loop.operands[1].role = kernels::Role::Side;
+  loop.operands.push_back(std::move(maximum));
+  kernels::reduce({{"norms", "logsumexp"}, dtype, kernels::value_dtype(dtype)}, std::move(loop));
+  TORCH_EXT_IF_NAMED(at::namedinference::propagate_names(out, maxima);)
+  return out;
+}
+
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   structured<structured_linalg_vector_norm>(m, "linalg_vector_norm", "linalg_vector_norm.out",
                                             kVectorNorm);
@@ -73,6 +95,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   structured<Norm<structured_norm_ScalarOpt_dim_dtype, at::ScalarType>>(
       m, "norm.ScalarOpt_dim_dtype", "norm.dtype_out", kNorm);
   structured<structured_renorm>(m, "renorm", "renorm.out", kRenorm);
+  add_kernel(m, "logsumexp.out", logsumexp_out);
 }
 
 }  // namespace

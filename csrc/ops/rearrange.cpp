@@ -10,6 +10,33 @@
 namespace torch_ext::ops {
 namespace {
 
+// Copies the two parts of each shifted dimension straight to their places.
+void copy_rolled(const at::Tensor& to, const at::Tensor& from, at::IntArrayRef shifts,
+                 at::IntArrayRef dims) {
+  if (to.numel() == 0) return;
+  if (dims.empty()) return void(to.copy_(from));
+  const int64_t size = from.size(dims[0]);
+  const int64_t shift = (shifts[0] % size + size) % size;
+  const auto place = [&](int64_t target, int64_t source, int64_t length) {
+    copy_rolled(to.narrow(dims[0], target, length), from.narrow(dims[0], source, length),
+                shifts.slice(1), dims.slice(1));
+  };
+  place(shift, 0, size - shift);
+  place(0, size - shift, shift);
+}
+
+// ATen passes over the data once for each dimension. Shifting an image takes one pass here.
+at::Tensor roll(const at::Tensor& self, at::IntArrayRef shifts, at::IntArrayRef dims) {
+  if (dims.size() != 2 || shifts.size() != 2 || self.dim() < 2 || self.numel() == 0 ||
+      at::maybe_wrap_dim(dims[0], self.dim()) == at::maybe_wrap_dim(dims[1], self.dim()) ||
+      !self.is_contiguous()) {
+    return at::native::roll(self, shifts, dims);
+  }
+  at::Tensor result = at::empty_like(self);
+  copy_rolled(result, self, shifts, dims);
+  return result;
+}
+
 // Reports a fault at the next wait, unless the counts are valid and their running sums, `ends`,
 // reach `total`.
 void check_counts_later(const at::Tensor& counts, const at::Tensor& ends, int64_t total) {
@@ -68,7 +95,7 @@ void unfold_backward(at::Tensor& result, const at::Tensor& gradient, int64_t dim
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
-  m.impl("roll", TORCH_FN(at::native::roll));
+  m.impl("roll", TORCH_FN(roll));
   m.impl("repeat_interleave.Tensor", TORCH_FN(repeat_interleave));
   m.impl("unfold_backward", TORCH_FN(at::native::unfold_backward));
 }

@@ -1,4 +1,4 @@
-// Vector norms. Like the CPU's, they do not rescale, so a power can overflow before the root.
+// Vector norms and logsumexp. As on the CPU, a norm's powers can overflow before its root.
 #include "lib/math.glsl"
 
 // `size` is the element's absolute value.
@@ -40,4 +40,12 @@ NORM(0, size, from_bits(max(bits_of(a), bits_of(b))), a)
 
 #ifdef OP_norm_smallest
 NORM(INFINITY, size, either(is_nan(a), bits_of(a) < bits_of(b) && !is_nan(b)) ? a : b, a)
+#endif
+
+#ifdef OP_logsumexp
+real shift_for(real maximum) { return is_infinite(maximum) ? 0 : maximum; }
+Accumulator identity() { return Accumulator(0); }
+Accumulator lift(T x, T maximum) { return Accumulator(exponential(x - shift_for(maximum))); }
+Accumulator merge(Accumulator a, Accumulator b) { return Accumulator(a[0] + b[0]); }
+T finish(Accumulator total, T maximum) { return logarithm(total[0]) + shift_for(maximum); }
 #endif

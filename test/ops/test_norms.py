@@ -27,3 +27,10 @@ def test_long_vectors(order, tuning):
 def test_halves_accumulate_in_float32():
     close(norm, torch.full((999,), 300, dtype=torch.float16))
     close(torch.renorm, torch.full((2, 999), 3e4, dtype=torch.float16), 2, 0, 100)
+
+
+def test_logsumexp(tuning):
+    values = special_values(subnormals=False)
+    close(torch.logsumexp, torch.cartesian_prod(values, values), 1)
+    for dim in (0, 1):
+        close(torch.logsumexp, sample((4_100, 8), low=990, high=1e3), dim)

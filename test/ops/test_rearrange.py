@@ -22,6 +22,7 @@ def test_stacking_views_in_any_order():
 
 def test_roll_in_several_dimensions():
     exact(torch.roll, sample((5, 6, 7)).permute(2, 0, 1), (-8, 3, 2), (0, 2, 0))
+    exact.over(torch.roll, [(sample((2, 5, 6, 3)), (n, -2), (1, -2)) for n in (0, 1, -13)])
 
 
 def test_repeat_interleave_of_uneven_counts():
