@@ -87,7 +87,8 @@ void work(uint first_invocation) {
 #if LOCKSTEP
     [[unroll]] for (int m = 0; m < WORKGROUP; ++m) {
       member_offsets[m] = member_starts[m];
-      WALK(0, 1, gone, member_offsets[m])
+      // Lavapipe loads once more after the last trip, so that position must be valid too.
+      WALK(0, 1, min(gone, packets - 1), member_offsets[m])
     }
 #endif
     int inner[WALKED] = offsets;
