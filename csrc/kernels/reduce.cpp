@@ -114,12 +114,14 @@ class Pass {
       }
       next.operands.push_back(std::move(operand));
     }
-    // Neighbouring invocations write neighbouring states.
+    // Neighbouring invocations write neighbouring states, unless the next pass could then not reach
+    // those of one result.
     const int64_t results = next.count(1, next.rank());
     for (int p = 0; p < fold_.parts; ++p) {
       Operand part =
           temporary(next, fold_.part, [](int /*dim*/) { return true; }, memory_.emplace_back());
-      if (!packet_is_inner()) {
+      if (!packet_is_inner() &&
+          splits * results * part.size() <= max_unsplit_bytes(*loop_.device)) {
         for (int64_t& stride : part.strides) stride /= splits;
         part.strides[0] = results * part.size();
       }

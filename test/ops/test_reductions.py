@@ -156,3 +156,17 @@ def test_counts_and_hashes_see_every_bit(tuning):
     exact(torch.count_nonzero, x)
     exact(torch.nansum, x[:, 2:].masked_fill(x[:, 2:] < 1, math.nan), 0)
     exact(torch.hash_tensor, x, 1)
+
+
+def test_partial_results_beyond_the_binding_range(run_script):
+    run_script(
+        """
+        import torch
+        from torch_ext.testing import assert_matches_cpu, operands
+
+        x = operands.sample((3, 4000), torch.int32)
+        for fn in (torch.max, torch.cumsum, torch.amin):
+            assert_matches_cpu(fn, x, 0)
+        """,
+        TORCH_EXT_MAX_RANGE=4096,
+    )
