@@ -8,7 +8,7 @@ from torch_ext.testing.operands import sample
 
 @each("dim", [0, 1, 2], core=[1])
 def test_many_small_tensors(dim):
-    lengths = [1, 3, 0, 2, 1, 4, 600, 2, 2, 1, 5, 3, 1, 1, 2]
+    lengths = [1, 3, 0, 2, 1, 4, 1100, 2, 2, 1, 5, 3, 1, 1, 2]
     shapes = [(*(2, 3, 4)[:dim], n, *(2, 3, 4)[dim + 1 :]) for n in lengths]
     parts = [sample(shape, seed=seed) for seed, shape in enumerate(shapes)]
     exact(torch.cat, parts, dim)
@@ -18,6 +18,7 @@ def test_many_small_tensors(dim):
 
 def test_stacking_views_in_any_order():
     exact(lambda x: torch.stack(x.unbind()[::-1] * 2, 1), sample((300, 5, 70), torch.int16))
+    exact(lambda x: torch.stack(x[1:].split(8)[:-1]), sample(808, torch.uint8))
 
 
 def test_roll_in_several_dimensions():
