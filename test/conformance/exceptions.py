@@ -59,6 +59,13 @@ EXCEPTIONS = [
         {"error_types": False},
         forms="error",
     ),
+    Exempt(
+        "logcumsumexp",
+        "The gradient subtracts logarithms near 10,000, where float32 keeps three decimals.",
+        {"in_float64": True, "cpu_errors": 2},
+        dtypes="complex64",
+        forms="gradient",
+    ),
     Exempt("broadcast_shapes", "It takes and gives no tensor.", {"runs": False}),
     Exempt("equal", "It gives a Python bool.", {"runs": False}, forms="out"),
     Exempt("tensor_split", "PyTorch wants the indices on the CPU.", {"on_cpu": (1,)}),

@@ -43,6 +43,12 @@ def errors(dtype, device):
         rows = data.view(8, -1)
         truth = wide(rows).sum(1) if name == "sum" else wide(rows).std(1, ddof=1)
         yield name, worst(getattr(torch, name)(rows.to(device), 1), truth)
+    line = x[COUNT:]
+    factors = 1 + (line - 1.25) / 100
+    yield "cumsum", worst(line.to(device).cumsum(0), wide(line).cumsum())
+    yield "cumprod", worst(factors.to(device).cumprod(0), wide(factors).cumprod())
+    truth = np.log(np.exp(wide(line)).cumsum())
+    yield "logcumsumexp", worst(line.to(device).logcumsumexp(0), truth)
 
 
 if __name__ == "__main__":
