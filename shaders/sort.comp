@@ -14,7 +14,7 @@
 const Record PAST_END = Record(~0ul);
 
 bool precedes(uint64_t a, uint64_t b) { return a < b; }
-bool precedes(u64vec2 a, u64vec2 b) { return a.x == b.x ? a.y < b.y : a.x < b.x; }
+bool precedes(u64vec2 a, u64vec2 b) { return mix(a.x < b.x, a.y < b.y, a.x == b.x); }
 
 int offsets[WALKED];
 Record own[RUN];

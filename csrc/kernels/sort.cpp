@@ -13,6 +13,8 @@ namespace {
 
 // The shared memory that Vulkan promises every workgroup.
 constexpr int64_t kTileBytes = 16384;
+// Each invocation then has much to do, and a large workgroup would leave processors idle.
+constexpr int64_t kWorkgroupWithoutTeams = 32;
 
 // A loop over (position, row) whose operands are the records, and as much room to merge them into.
 class Records {
@@ -22,7 +24,7 @@ class Records {
     const auto needed = static_cast<int64_t>(std::bit_ceil<uint64_t>(length()));
     run_ = std::clamp<int64_t>(needed, 2, std::max<int64_t>(tuning_.sort_run / size, 2));
     workgroup_ = std::min({tuning_.workgroup, int64_t{loop_.device->capabilities().max_workgroup},
-                           tuning_.team > 1 ? kTileBytes / (run_ * size) : INT64_MAX});
+                           tuning_.team > 1 ? kTileBytes / (run_ * size) : kWorkgroupWithoutTeams});
     team_ = tuning_.team > 1 ? std::clamp<int64_t>(needed / run_, 1, workgroup_) : 1;
   }
 
@@ -37,7 +39,7 @@ class Records {
   }
 
   const Operand& merge(int64_t width, int64_t keep) {
-    workgroup_ = team_ > 1 ? team_ : workgroup_;  // A team that has no work leaves at once.
+    workgroup_ = team_ > 1 ? team_ : workgroup_;  // A team without work must be free to leave.
     const int64_t chunk = team_ > 1 ? run_ * team_ : tuning_.merge_run;
     pass(/*merges=*/true, 2 * width, chunk, keep);
     return loop_.operands[1];

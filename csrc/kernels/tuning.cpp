@@ -30,7 +30,7 @@ constexpr Tuning kSoftware{.workgroup = 256,
                            .scan_packet_bytes = 64,
                            .piecewise_threshold = 1 << 16,
                            .sort_run = 128,
-                           .merge_run = 128,
+                           .merge_run = 512,
                            .fft_radix = 32,
                            .refine_division = 0};
 

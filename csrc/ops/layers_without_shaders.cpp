@@ -60,8 +60,8 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("convolution_overrideable", CppFunction::makeFromBoxedFunction<convolution>());
   m.impl("convolution_backward_overrideable",
          CppFunction::makeFromBoxedFunction<convolution_backward>());
-  // ATen's composites for these refuse an empty batch, named tensors and this device, in order.
-  for (const char* name : {"native_group_norm", "max_pool2d_with_indices", "mode.values"}) {
+  // ATen's composites for these refuse an empty batch and named tensors, in order.
+  for (const char* name : {"native_group_norm", "max_pool2d_with_indices"}) {
     m.impl(name, CppFunction::makeFromBoxedFunction<run_on_cpu>());
   }
   // Its composite goes through batch norm, which loses digits where the variance is small.

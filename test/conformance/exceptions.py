@@ -26,7 +26,38 @@ class Exempt:
     forms: str = ".*"
 
 
+def _has_no_ties(args, kwargs):
+    return args[0].unique().numel() == args[0].numel()
+
+
+def _sorts_stably(args, kwargs):
+    return kwargs.get("stable") or max(args[0].shape, default=1) <= 16 or _has_no_ties(args, kwargs)
+
+
 EXCEPTIONS = [
+    Exempt(
+        "sort|argsort|msort",
+        "Without stable=True, the CPU shuffles equal elements in rows of more than 16.",
+        {"values": _sorts_stably},
+        dtypes="bool|u?int8|b?float16",
+    ),
+    Exempt(
+        "histogramdd", "It has no out= form, though op_db says so.", {"runs": False}, forms="out"
+    ),
+    Exempt(
+        "topk|kthvalue|mode",
+        "The CPU picks any of several equal elements, so only the values are compared.",
+        {"canonical": lambda result: result[0]},
+        dtypes=r"(?!float32|float64).*",
+        forms="plain|strided",
+    ),
+    Exempt(
+        "topk|kthvalue|mode",
+        "The index of one of several equal elements is in `out`, or steers the gradient.",
+        {"values": _has_no_ties},
+        dtypes=r"(?!float32|float64).*",
+        forms="out|gradient",
+    ),
     Exempt(
         r"(new_)?empty(_like|_strided|_permuted)?|resize_(as_)?",
         "New memory is uninitialised.",
