@@ -50,6 +50,8 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   pointwise<structured_hypot>(m, "hypot", "hypot.out", elementary("hypot", kFloats));
   pointwise<structured_xlogy_Tensor>(m, "xlogy.Tensor", "xlogy.OutTensor",
                                      elementary("xlogy", kFloats));
+  pointwise<structured_special_xlog1py>(m, "special_xlog1py", "special_xlog1py.out",
+                                        elementary("xlog1py", kFloats));
 
   pointwise<at::native::logit_stub>(elementary("logit", kFloats, Pointwise::kNarrowArguments));
   add_kernel(m, "logit", at::native::logit);

@@ -100,6 +100,10 @@ real2 op(T modulus, T angle) { return modulus * cos_and_sin(angle); }
 T op(T x, T y) { return is_nan(y) ? y : is_zero(x) ? 0 : x * logarithm(y); }
 #endif
 
+#ifdef OP_xlog1py
+T op(T x, T y) { return is_nan(y) ? y : is_zero(x) ? 0 : x * ROUND_TO_DTYPE(log1p(y)); }
+#endif
+
 #ifdef OP_logaddexp
 #if IS_COMPLEX
 T op(T a, T b) {

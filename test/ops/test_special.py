@@ -160,3 +160,7 @@ def test_hermite_near_its_roots(fn):
     roots = torch.tensor([2.2665806, 3.1909932, 3.2054290, 4.5127459])
     x = roots[:, None] + torch.linspace(-1e-3, 1e-3, 50)
     close(fn, x, 9)
+
+
+def test_xlog1py():
+    close(special.xlog1py, *grid([0, -2, 1e30, INF, NAN], [0, 1e-30, 3, -1, -2, INF, NAN]))
