@@ -12,10 +12,8 @@
 #endif
 
 void update(int offsets[WALKED]) {
-  LOAD_SIDE(offsets);
-  int further = displacement(0);
-  if (further < 0) return;
-  int offset = offsets[0] + further;
+  if (!displace(offsets)) return;
+  int offset = offsets[0];
   LOAD_DATA(offsets);
 #if ATOMICS
   combine_atomically(offset, DATA_INPUTS(0));
@@ -31,15 +29,29 @@ void update(int offsets[WALKED]) {
 #endif
 }
 
-void main() {
-  uint item = INVOCATION;
+void work(uint first_item) {
+#if LOCKSTEP
+  [[unroll]] for (int member = 0; member < WORKGROUP; ++member) {
+    locate(min(first_item + member, args.items - 1), member_offsets[member]);
+  }
+#endif
+  uint item = first_item + gl_LocalInvocationID.x;
   if (item >= args.items) return;
   int offsets[WALKED];
   locate(item, offsets);
 #if INNER_RANK > 0
+#if LOCKSTEP
+  int member_starts[WORKGROUP][WALKED] = member_offsets;
+#endif
   uint steps = 1;
   [[unroll]] for (int d = 0; d < INNER_RANK; ++d) steps *= args.dimensions[d].size;
   for (uint position = 0; position < steps; ++position) {
+#if LOCKSTEP
+    member_offsets = member_starts;
+    [[unroll]] for (int member = 0; member < WORKGROUP; ++member) {
+      WALK(0, INNER_RANK, position, member_offsets[member])
+    }
+#endif
     int inner[WALKED] = offsets;
     WALK(0, INNER_RANK, position, inner)
     update(inner);
@@ -47,4 +59,9 @@ void main() {
 #else
   update(offsets);
 #endif
+}
+
+void main() {
+  FOR_EACH_TURN(first, args.items) work(first);
+  report_invalid_index(args.fault);
 }

@@ -9,7 +9,8 @@
 namespace torch_ext::kernels {
 namespace {
 
-constexpr int64_t kMaxPacket = 16;
+constexpr int64_t kMaxPacket = 32;
+constexpr int64_t kMaxUnshared = 8;  // Where each element has indices of its own to check.
 // Far below the trips at which older Mesa ends a loop, and a small part of a GPU's watchdog.
 constexpr int64_t kMaxSteps = 4096;
 
@@ -22,6 +23,7 @@ class Transfer {
         axes_(axes),
         combine_(combine),
         meeting_(meeting),
+        skips_(bounds.fault == 0 || bounds.negative == Bounds::kSkips),
         arguments_{bounds.negative, bounds.fault},
         kernel_{.engine = engine,
                 .function = {"displacement", bounds.name, Function::kFaults},
@@ -36,6 +38,7 @@ class Transfer {
       table.reach += std::max<int64_t>(axis.size - 1, 0) * axis.stride * element;
     }
     const bool windowed = table.reach >= max_unsplit_bytes(*loop.device);
+    skips_ |= windowed;
     kernel_.options[0] = {"TABLE_SIZE", element};
     kernel_.options[1] = {"WINDOWED", windowed ? 1 : 0};
     std::vector<c10::DataPtr> copies;
@@ -74,24 +77,27 @@ class Transfer {
     kernel_.options[3] = {"ATOMICS", meeting_ != Meeting::Atomic ? 0 : adds_floats ? 2 : 1};
   }
 
-  // The elements of a packet lie along dimension 0, and share their indices.
   void launch_in_packets(Loop loop) const {
     const Tuning& tuning = tuning_of(*loop.device);
     const Operand& table = loop.operands[table_];
     const bool shares = std::all_of(loop.operands.begin(), loop.operands.end(), [](auto& operand) {
       return operand.role != Role::Side || operand.strides.empty() || operand.strides[0] == 0;
     });
-    if (shares && table.strides[0] != 0 && meeting_ != Meeting::Atomic &&
-        loop.numel() >= tuning.packet_threshold) {
-      const int64_t limit = std::min(tuning.packet_bytes / table.size(), kMaxPacket);
-      launch_piece(loop.take_packets(0, packet_for(loop.sizes[0], limit)));
+    const bool packs =
+        shares ? table.strides[0] != 0 && meeting_ != Meeting::Atomic : table_ == 1 && !skips_;
+    if (packs && loop.numel() >= tuning.packet_threshold) {
+      const int64_t limit =
+          std::min(tuning.packet_bytes / table.size(), shares ? kMaxPacket : kMaxUnshared);
+      Loop rest = loop.take_packets(0, packet_for(loop.sizes[0], limit));
+      launch_piece(std::move(loop), shares);
+      loop = std::move(rest);
     }
-    launch_piece(std::move(loop));
+    launch_piece(std::move(loop), /*shares=*/true);
   }
 
-  int64_t table_word(const Loop& loop) const {
+  int64_t table_word(const Loop& loop, int64_t longest) const {
     const Operand& table = loop.operands[table_];
-    const int64_t word = std::min<int64_t>(loop.packet * table.size(), 16);
+    const int64_t word = std::clamp(longest, table.size(), loop.packet * table.size());
     const bool aligned = std::all_of(axes_.begin(), axes_.end(), [&](const Axis& axis) {
       return axis.stride * table.size() % word == 0;
     });
@@ -99,16 +105,25 @@ class Transfer {
                                                                                : table.size();
   }
 
-  void launch_piece(Loop loop) const {
+  // `shares` says whether the elements of a packet have the same indices.
+  void launch_piece(Loop loop, bool shares) const {
     if (loop.numel() == 0) return;
+    const Tuning& tuning = tuning_of(*loop.device);
+    const bool lockstep = loop.numel() >= tuning.lockstep_threshold;
     Kernel kernel = kernel_;
-    kernel.options[4] = {"TABLE_WORD", table_word(loop)};
-    if (meeting_ != Meeting::Ordered) return launch(kernel, loop);
-    for (int d = 0; d < loop.rank(); ++d) {
-      if (loop.operands[0].strides[d] == 0) move_dim(loop, d, loop.inner++);
+    kernel.options[4] = {"TABLE_WORD",
+                         shares || loop.packet == 1 ? table_word(loop, lockstep ? 8 : 16) : 0};
+    if (meeting_ == Meeting::Ordered) {
+      for (int d = 0; d < loop.rank(); ++d) {
+        if (loop.operands[0].strides[d] == 0) move_dim(loop, d, loop.inner++);
+      }
+      // There may be few columns, and small workgroups spread them over the device.
+      kernel.workgroup = static_cast<int>(loop.device->capabilities().subgroup_size);
     }
-    // There may be few columns, and small workgroups spread them over the device.
-    kernel.workgroup = static_cast<int>(loop.device->capabilities().subgroup_size);
+    if (lockstep) {
+      kernel.lockstep_turns =
+          static_cast<int>((tuning.lockstep_run - 1) / loop.count(0, loop.inner) + 1);
+    }
     for_each_piece(loop, 0, loop.inner, INT64_MAX, kMaxSteps,
                    [&](const Loop& piece) { launch(kernel, piece); });
   }
@@ -117,6 +132,7 @@ class Transfer {
   c10::ArrayRef<Axis> axes_;
   Combine combine_;
   Meeting meeting_;
+  bool skips_;  // Some elements may have to stay as they are.
   std::array<uint32_t, 2> arguments_;
   Kernel kernel_;
 };

@@ -9,6 +9,7 @@
 #include "csrc/kernels/scan.h"
 #include "csrc/kernels/tuning.h"
 #include "csrc/ops/copy.h"
+#include "csrc/runtime/device.h"
 
 namespace torch_ext::ops {
 namespace {
@@ -67,18 +68,55 @@ at::Tensor reachable(const Places& places) {
   return columns.as_strided(sizes, strides);
 }
 
-// Accumulates in a wider copy of the table, so that each element is rounded once.
-void write_widened(Places places, const at::Tensor& updates, Combine combine) {
-  const at::Tensor table = reachable(places);
-  const at::Tensor wide = table.to(kernels::value_dtype(table.scalar_type()));
-  const auto stride_of = [&](int64_t d) { return wide.size(d) == 1 ? 0 : wide.stride(d); };
+// The same places in `copy`, which has the shape that reachable() gives.
+Places moved_to(const at::Tensor& copy, Places places) {
+  const auto stride_of = [&](int64_t d) { return copy.size(d) == 1 ? 0 : copy.stride(d); };
   at::DimVector strides;
   for (int64_t d = 0; d < places.view.dim(); ++d) strides.push_back(stride_of(d));
-  places.view = wide.as_strided(places.view.sizes(), strides);
+  places.view = copy.as_strided(places.view.sizes(), strides);
   int64_t d = places.view.dim();
   for (kernels::Axis& axis : places.axes) axis.stride = stride_of(d++);
-  write(std::move(places), updates, combine);
+  return places;
+}
+
+// Accumulates in a wider copy of the table, so that each element is rounded once.
+void write_widened(const Places& places, const at::Tensor& updates, Combine combine) {
+  const at::Tensor table = reachable(places);
+  const at::Tensor wide = table.to(kernels::value_dtype(table.scalar_type()));
+  write(moved_to(wide, places), updates, combine);
   table.copy_(wide);
+}
+
+// Cuts dimension `dim` into equal shares, each with a table of its own, which makes more columns.
+void write_shares(const Places& places, const at::Tensor& updates, Combine combine, int64_t dim,
+                  int64_t shares) {
+  const at::Tensor table = reachable(places);
+  at::DimVector sizes(table.sizes());
+  sizes.insert(sizes.begin(), shares);
+  const at::Tensor copies = table.new_full(sizes, neutral_of(combine, table.scalar_type()));
+  const int64_t length = places.view.size(dim) / shares;
+  const auto shared_out = [&](const at::Tensor& tensor) {
+    if (tensor.dim() == 0) return tensor;
+    const at::Tensor front = tensor.expand_as(places.view).narrow(dim, 0, shares * length);
+    return front.unflatten(dim, {shares, length});
+  };
+  const auto left_over = [&](const at::Tensor& tensor) {
+    return tensor.dim() == 0 ? tensor : tensor.expand_as(places.view).slice(dim, shares * length);
+  };
+
+  Places body = moved_to(copies[0], places);
+  Places rest = moved_to(copies[shares - 1], places);
+  body.view = shared_out(body.view);
+  at::DimVector strides(body.view.strides());
+  strides[dim] = copies.stride(0);
+  body.view = body.view.as_strided(body.view.sizes(), strides);
+  rest.view = left_over(rest.view);
+  for (at::Tensor& index : body.indices) index = shared_out(index);
+  for (at::Tensor& index : rest.indices) index = left_over(index);
+  scatter(body, shared_out(updates), combine, Meeting::Ordered);
+  scatter(rest, left_over(updates), combine, Meeting::Ordered);
+  scatter({places.bounds, table.expand(sizes), {host_scalar(0, at::kLong)}, {{1, 0}}}, copies,
+          combine, Meeting::Ordered);
 }
 
 // Each value becomes the combination of those up to it, along dimension 0, that have its key.
@@ -119,6 +157,14 @@ void write_sorted(Places places, const at::Tensor& updates, Combine combine) {
   earlier.masked_fill_(earlier == keys.slice(0, 1), -1);
   places.indices[0] = keys;
   scatter(places, values, combine, Meeting::Ignored);
+}
+
+// Of the dimensions along which only the indices move.
+int64_t longest_repeat(const at::Tensor& view) {
+  const auto repeats = [&](int64_t d) { return view.stride(d) == 0 ? view.size(d) : 0; };
+  int64_t longest = 0;
+  for (int64_t d = 1; d < view.dim(); ++d) longest = repeats(d) > repeats(longest) ? d : longest;
+  return longest;
 }
 
 at::Tensor at_least_1d(const at::Tensor& tensor) {
@@ -198,34 +244,59 @@ void read(Places places, const at::Tensor& result) {
 
 void write(Places places, const at::Tensor& updates, Combine combine) {
   if (places.view.numel() == 0) return;
+  // An index on the device brings a table on the CPU here too.
+  TORCH_CHECK(places.view.is_privateuseone(),
+              "Expected all tensors to be on the same device, but found at least two devices, ",
+              places.view.device(), " and ", places.indices[0].device(), "!");
   fit_engine(places);
   const bool reproducible = at::globalContext().deterministicAlgorithms();
   if (combine == Combine::Assign && (!reproducible || updates.numel() == 1)) {
     return scatter(places, updates, combine, Meeting::Ignored);
   }
-  const kernels::Loop loop = loop_over(places.view, updates, places.indices);
-  int64_t columns = 1;
-  for (int d = 0; d < loop.rank(); ++d) {
-    if (loop.operands[0].strides[d] != 0) columns *= loop.sizes[d];
-  }
-  const int64_t steps = loop.numel() / columns;
-  const at::ScalarType dtype = places.view.scalar_type();
+  const at::Tensor& view = places.view;
+  const int64_t columns = without_repeats(view).numel();
+  const int64_t steps = view.numel() / columns;
+  const at::ScalarType dtype = view.scalar_type();
   const bool narrow = combine != Combine::Assign && kernels::value_dtype(dtype) != dtype;
   const bool rounds = narrow && !c10::isIntegralType(dtype, true) && steps > 1 &&
                       (combine == Combine::Sum || combine == Combine::Product);
-  const kernels::Tuning& tuning = kernels::tuning_of(*loop.device);
-  const bool walks = columns >= tuning.ordered_columns && !rounds;
-  // A table much larger than the updates is not worth a copy.
-  constexpr int64_t kWidenedPerUpdate = 8;
-  if (!walks && narrow && reachable(places).numel() <= kWidenedPerUpdate * loop.numel()) {
-    write_widened(std::move(places), updates, combine);
-  } else if (!walks && !reproducible && kernels::has_atomics(combine, dtype)) {
-    kernels::scatter(places.bounds, places.axes, loop, combine, Meeting::Atomic);
-  } else if (walks || (steps <= tuning.ordered_steps && !rounds)) {
-    kernels::scatter(places.bounds, places.axes, loop, combine, Meeting::Ordered);
+  const kernels::Tuning& tuning = kernels::tuning_of(runtime::device_at(view.device().index()));
+  if (columns >= tuning.ordered_columns && !rounds) {
+    return scatter(places, updates, combine, Meeting::Ordered);
+  }
+
+  // Copies of the table pay only while they are small beside the updates.
+  constexpr int64_t kCopyRatio = 8;
+  const int64_t table_size = reachable(places).numel();
+  if (narrow && table_size <= kCopyRatio * view.numel()) {
+    return write_widened(places, updates, combine);
+  }
+  if (combine != Combine::Assign && view.numel() >= tuning.packet_threshold) {
+    const int64_t dim = longest_repeat(view);
+    const int64_t shares = std::min({tuning.invocations / columns, view.size(dim),
+                                     tuning.ordered_steps, view.numel() / table_size / kCopyRatio});
+    if (shares > 1 && shares * columns >= tuning.ordered_columns) {
+      return write_shares(places, updates, combine, dim, shares);
+    }
+  }
+  if (!reproducible && kernels::has_atomics(combine, dtype)) {
+    scatter(places, updates, combine, Meeting::Atomic);
+  } else if (steps <= tuning.ordered_steps && !rounds) {
+    scatter(places, updates, combine, Meeting::Ordered);
   } else {
     write_sorted(std::move(places), updates, combine);
   }
+}
+
+at::Scalar neutral_of(Combine combine, at::ScalarType dtype) {
+  if (combine == Combine::Sum || combine == Combine::Product) return combine == Combine::Product;
+  const bool lowest = combine == Combine::Maximum;
+  if (dtype == at::kBool) return !lowest;
+  if (c10::isFloatingType(dtype)) return lowest ? -INFINITY : INFINITY;
+  return AT_DISPATCH_INTEGRAL_TYPES(dtype, "neutral_of", [&] {
+    using Limits = std::numeric_limits<scalar_t>;
+    return at::Scalar(lowest ? Limits::min() : Limits::max());
+  });
 }
 
 at::Tensor host_scalar(const at::Scalar& value, at::ScalarType dtype) {

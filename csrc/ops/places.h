@@ -48,6 +48,9 @@ void read(Places places, const at::Tensor& result);
 // The updates broadcast to the view, and may be a scalar on the CPU.
 void write(Places places, const at::Tensor& updates, Combine combine = Combine::Assign);
 
+// The value that changes nothing that it is combined with.
+at::Scalar neutral_of(Combine combine, at::ScalarType dtype);
+
 // A tensor on the CPU. Throws if `dtype` cannot hold the value, as the CPU's kernels do.
 at::Tensor host_scalar(const at::Scalar& value, at::ScalarType dtype);
 

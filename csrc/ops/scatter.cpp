@@ -25,17 +25,6 @@ Combine combine_of(std::string_view reduce) {
   return reduce == "amin" || reduce == "min" ? Combine::Minimum : Combine::Sum;
 }
 
-at::Scalar neutral_of(Combine combine, at::ScalarType dtype) {
-  if (combine == Combine::Sum || combine == Combine::Product) return combine == Combine::Product;
-  const bool lowest = combine == Combine::Maximum;
-  if (dtype == at::kBool) return !lowest;
-  if (c10::isFloatingType(dtype)) return lowest ? -INFINITY : INFINITY;
-  return AT_DISPATCH_INTEGRAL_TYPES(dtype, "neutral_of", [&] {
-    using Limits = std::numeric_limits<scalar_t>;
-    return at::Scalar(lowest ? Limits::min() : Limits::max());
-  });
-}
-
 // `places_in` selects the same elements of any tensor in the shape of `table`.
 void reduce_into(const at::Tensor& table, c10::function_ref<Places(const at::Tensor&)> places_in,
                  const at::Tensor& updates, std::string_view reduce, bool include_self) {

@@ -2,10 +2,18 @@
 const uint FROM_END = 1;
 const uint SKIPS = 2;
 
-// Gives the position that the index names, or a negative number where there is none.
-int64_t resolve(int64_t index, int64_t size, uint negative, uint fault) {
-  if (index < 0 && negative == FROM_END) index += size;
-  if (uint64_t(index) < uint64_t(size)) return index;
-  if (fault != 0 && (index >= 0 || negative != SKIPS)) report_fault(fault);
-  return -1l;
+// Noted here and reported once, which keeps branches out of the loops.
+bool saw_invalid_index = false;
+
+// Turns the index into a position. False if it names none.
+bool resolve(inout int64_t index, int64_t size, uint negative) {
+  index += (index >> 63) & (negative == FROM_END ? size : 0l);
+  bool valid = uint64_t(index) < uint64_t(size);
+  bool excused = negative == SKIPS ? index < size : valid;
+  saw_invalid_index = excused ? saw_invalid_index : true;
+  return valid;
+}
+
+void report_invalid_index(uint fault) {
+  if (saw_invalid_index && fault != 0) report_fault(fault);
 }

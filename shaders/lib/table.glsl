@@ -18,8 +18,8 @@ int displacement(int i) {
   int total = 0;
 #endif
   [[unroll]] for (int k = 0; k < indices.length(); ++k) {
-    int64_t position = resolve(indices[k], rules[2 * k], args.negative, args.fault);
-    valid = valid && position >= 0;
+    int64_t position = indices[k];
+    valid = resolve(position, rules[2 * k], args.negative) && valid;
 #if WINDOWED
     total += position * rules[2 * k + 1];
 #else
@@ -32,7 +32,27 @@ int displacement(int i) {
   return valid ? int(total) : -1;
 }
 
-// The table's alignment depends on the indices' strides too, so the host names its word.
+// Moves the table's offset to the place of a packet that shares its indices. False skips it.
+bool displace(inout int offsets[WALKED]) {
+#if LOCKSTEP
+  int own = -1;
+  [[unroll]] for (int member = 0; member < WORKGROUP; ++member) {
+    LOAD_SIDE(member_offsets[member]);
+    int further = displacement(0);
+    member_offsets[member][TABLE_SLOT] += max(further, 0);
+    own = member == gl_LocalInvocationID.x ? further : own;
+  }
+#else
+  LOAD_SIDE(offsets);
+  int own = displacement(0);
+#endif
+  offsets[TABLE_SLOT] += own;
+  return own >= 0;
+}
+
+// The table's alignment depends on the indices' strides too, so the host names its word. It is 0
+// where each element of a packet has indices of its own.
+#if TABLE_WORD > 0
 T table[PACKET];
 #if TABLE_WORD > TABLE_SIZE
 #define TABLE_ACCESS PACKED
@@ -47,7 +67,7 @@ T table[PACKET];
 #endif
 #define SLOT TABLE_SLOT
 #define IS_OUTPUT 0
-#define IN_LOCKSTEP (LOCKSTEP && TABLE_SLOT == 1)
+#define IN_LOCKSTEP LOCKSTEP
 #define VALUES table
 #define COUNT PACKET
 #define SIZE TABLE_SIZE
@@ -69,4 +89,5 @@ T table[PACKET];
 #define CODEC(x) ENCODE_T(x)
 #define MOVE store_table
 #include "lib/operand.glsl"
+#endif
 #endif

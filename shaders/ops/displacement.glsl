@@ -3,6 +3,7 @@
 #include "lib/index.glsl"
 
 T op(T total, T index, T size, T stride, int negative, int fault) {
-  T position = resolve(index, size, negative, fault);
-  return total < 0 || position < 0 ? -1l : total + position * stride;
+  bool valid = resolve(index, size, negative);
+  report_invalid_index(fault);
+  return valid && total >= 0 ? total + index * stride : -1l;
 }
