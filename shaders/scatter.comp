@@ -1,5 +1,5 @@
-// Combines operand 1 into the table's elements at the indices. An item is a packet that shares its
-// indices, and walks the inner dimensions in order. ATOMICS is 0 where no two items meet, 1 for
+// Combines operand 1 into the table's elements at the indices. An item is a packet, and
+// walks the inner dimensions in order. ATOMICS is 0 where no two items meet, 1 for
 // integer atomics, and 2 for a float's own.
 #if ATOMICS == 2
 #define FLOAT_ATOMICS
@@ -12,21 +12,25 @@
 #endif
 
 void update(int offsets[WALKED]) {
-  if (!displace(offsets)) return;
-  int offset = offsets[0];
+  int spans[PACKET / SPAN];
+  find_spans(offsets, spans);
   LOAD_DATA(offsets);
+  [[unroll]] for (int s = 0; s < PACKET / SPAN; ++s) {
+    if (spans[s] >= 0) {
 #if ATOMICS
-  combine_atomically(offset, DATA_INPUTS(0));
+      combine_atomically(spans[s], DATA_INPUTS(s));
 #elif COMBINE == ASSIGN
-  [[unroll]] for (int i = 0; i < PACKET; ++i) table[i] = DATA_INPUTS(i);
-  store_table(offset);
+      [[unroll]] for (int i = 0; i < SPAN; ++i) table[i] = DATA_INPUTS(s + i);
+      store_table(spans[s]);
 #else
-  load_table(offset);
-  [[unroll]] for (int i = 0; i < PACKET; ++i) {
-    table[i] = ROUND_TO_DTYPE(combine(table[i], DATA_INPUTS(i)));
-  }
-  store_table(offset);
+      load_table(spans[s]);
+      [[unroll]] for (int i = 0; i < SPAN; ++i) {
+        table[i] = ROUND_TO_DTYPE(combine(table[i], DATA_INPUTS(s + i)));
+      }
+      store_table(spans[s]);
 #endif
+    }
+  }
 }
 
 void work(uint first_item) {

@@ -80,11 +80,11 @@ class Transfer {
   void launch_in_packets(Loop loop) const {
     const Tuning& tuning = tuning_of(*loop.device);
     const Operand& table = loop.operands[table_];
-    const bool shares = std::all_of(loop.operands.begin(), loop.operands.end(), [](auto& operand) {
+    const auto stays = [](const Operand& operand) {
       return operand.role != Role::Side || operand.strides.empty() || operand.strides[0] == 0;
-    });
-    const bool packs =
-        shares ? table.strides[0] != 0 && meeting_ != Meeting::Atomic : table_ == 1 && !skips_;
+    };
+    const bool shares = table.strides[0] != 0 && std::ranges::all_of(loop.operands, stays);
+    const bool packs = meeting_ != Meeting::Atomic && (shares || table_ == 0 || !skips_);
     if (packs && loop.numel() >= tuning.packet_threshold) {
       const int64_t limit =
           std::min(tuning.packet_bytes / table.size(), shares ? kMaxPacket : kMaxUnshared);
@@ -92,7 +92,7 @@ class Transfer {
       launch_piece(std::move(loop), shares);
       loop = std::move(rest);
     }
-    launch_piece(std::move(loop), /*shares=*/true);
+    launch_piece(std::move(loop), /*shares=*/false);
   }
 
   int64_t table_word(const Loop& loop, int64_t longest) const {
@@ -112,7 +112,7 @@ class Transfer {
     const bool lockstep = loop.numel() >= tuning.lockstep_threshold;
     Kernel kernel = kernel_;
     kernel.options[4] = {"TABLE_WORD",
-                         shares || loop.packet == 1 ? table_word(loop, lockstep ? 8 : 16) : 0};
+                         shares && loop.packet > 1 ? table_word(loop, lockstep ? 8 : 16) : 0};
     if (meeting_ == Meeting::Ordered) {
       for (int d = 0; d < loop.rank(); ++d) {
         if (loop.operands[0].strides[d] == 0) move_dim(loop, d, loop.inner++);

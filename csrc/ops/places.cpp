@@ -260,8 +260,12 @@ void write(Places places, const at::Tensor& updates, Combine combine) {
   const bool narrow = combine != Combine::Assign && kernels::value_dtype(dtype) != dtype;
   const bool rounds = narrow && !c10::isIntegralType(dtype, true) && steps > 1 &&
                       (combine == Combine::Sum || combine == Combine::Product);
+  const int64_t dim = longest_repeat(view);
+  // A walk takes several dimensions in an order of its own, which would pick another last update.
+  const bool may_walk =
+      combine == Combine::Assign ? steps == 1 || steps == view.size(dim) : !rounds;
   const kernels::Tuning& tuning = kernels::tuning_of(runtime::device_at(view.device().index()));
-  if (columns >= tuning.ordered_columns && !rounds) {
+  if (columns >= tuning.ordered_columns && may_walk) {
     return scatter(places, updates, combine, Meeting::Ordered);
   }
 
@@ -272,7 +276,6 @@ void write(Places places, const at::Tensor& updates, Combine combine) {
     return write_widened(places, updates, combine);
   }
   if (combine != Combine::Assign && view.numel() >= tuning.packet_threshold) {
-    const int64_t dim = longest_repeat(view);
     const int64_t shares = std::min({tuning.invocations / columns, view.size(dim),
                                      tuning.ordered_steps, view.numel() / table_size / kCopyRatio});
     if (shares > 1 && shares * columns >= tuning.ordered_columns) {
@@ -281,7 +284,7 @@ void write(Places places, const at::Tensor& updates, Combine combine) {
   }
   if (!reproducible && kernels::has_atomics(combine, dtype)) {
     scatter(places, updates, combine, Meeting::Atomic);
-  } else if (steps <= tuning.ordered_steps && !rounds) {
+  } else if (steps <= tuning.ordered_steps && may_walk) {
     scatter(places, updates, combine, Meeting::Ordered);
   } else {
     write_sorted(std::move(places), updates, combine);

@@ -45,7 +45,7 @@ uvec4 READ(int offset, int w) {
 #endif
 
 void MOVE(int offset) {
-#if ACCESS == BROADCAST
+#if ACCESS == BROADCAST && !IS_OUTPUT
   VALUES[0] = CODEC(READ(offset, 0));
   [[unroll]] for (int i = 1; i < COUNT; ++i) VALUES[i] = VALUES[0];
 #else
