@@ -34,11 +34,7 @@ void update(int offsets[WALKED]) {
 }
 
 void work(uint first_item) {
-#if LOCKSTEP
-  [[unroll]] for (int member = 0; member < WORKGROUP; ++member) {
-    locate(min(first_item + member, args.items - 1), member_offsets[member]);
-  }
-#endif
+  locate_members(first_item);
   uint item = first_item + gl_LocalInvocationID.x;
   if (item >= args.items) return;
   int offsets[WALKED];

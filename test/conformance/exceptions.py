@@ -97,6 +97,13 @@ EXCEPTIONS = [
         dtypes="complex64",
         forms="gradient",
     ),
+    Exempt(
+        "index_reduce.prod",
+        "The CPU rounds a product after each factor. The device rounds once, and is no further off.",
+        {"in_float64": True, "cpu_errors": 1},
+        dtypes="float16",
+        forms="gradient",
+    ),
     Exempt("broadcast_shapes", "It takes and gives no tensor.", {"runs": False}),
     Exempt("equal", "It gives a Python bool.", {"runs": False}, forms="out"),
     Exempt("tensor_split", "PyTorch wants the indices on the CPU.", {"on_cpu": (1,)}),

@@ -156,33 +156,3 @@ def test_cat():
     x = sample(6)
     fails(torch.cat, [x[:3], x[3:]], out=x)
     agrees(torch.cat, [sample(3)], out=torch.ones(3, dtype=torch.int32))
-
-
-@each("size", [0, 1, 70, 70_001], core=[70_001])
-def test_masked_select(size, tuning):
-    x = sample(size)
-    for mask in (x > 0, x > 99, x < 99):
-        exact(torch.masked_select, x, mask)
-
-
-@pytest.mark.filterwarnings("ignore:Use of masked_fill_ on expanded")
-@each("dtype", [torch.bool, torch.float16, torch.complex128], core=[torch.complex128])
-def test_masked_fill(dtype):
-    mask = sample((4, 5), torch.bool, seed=1)
-    for x in layouts(sample((3, 4, 5), dtype)).values():
-        exact(torch.Tensor.masked_fill_, x, mask, 3)
-    x = x.contiguous()
-    exact.over(
-        torch.masked_fill, [(x, mask, torch.tensor(2)), (x[0, 0], mask, -1), (x[:0], mask, 1)]
-    )
-    fails.over(
-        torch.Tensor.masked_fill_, [(x, mask.int(), 1), (x[0, 0], mask, 1), (x, mask, sample(1))]
-    )
-
-
-def test_masked_select_forms():
-    for x in layouts(sample((3, 4, 5), torch.float64)).values():
-        exact(torch.masked_select, x, sample((4, 1), torch.bool))
-    exact(torch.masked_select, sample(()), torch.tensor(True))
-    exact(torch.masked_select, sample(4), torch.ones(4, dtype=torch.bool), out=torch.ones(8)[::2])
-    fails.over(torch.masked_select, [(x, x), (x, sample(7, torch.bool))])

@@ -83,8 +83,10 @@ def test_indices_on_the_cpu():
     for index in (rows, rows.int(), mask):
         exact(torch.Tensor.__getitem__, x, OnCpu(index))
         exact(lambda x, i: x.index_put((i,), x[0]), x, OnCpu(index))
-    with pytest.raises(RuntimeError, match="device"):
-        x.to(DEVICE).index_select(0, rows)
+    for name in INDEXED.keys() - {"index", "index_put"}:
+        for table, index in ((x.to(DEVICE), rows), (x, rows.to(DEVICE))):
+            with pytest.raises(RuntimeError, match="device"):
+                INDEXED[name](table[:, :2], index)
     with pytest.raises(RuntimeError, match="device"):
         x[rows.to(DEVICE)]
 
@@ -100,6 +102,14 @@ def test_repeated_indices_all_count(dtype, way):
     if dtype == torch.int64:
         updates *= 2**31 + 12345
     exact(torch.scatter_add, whole((6, 3), dtype), 0, torch.randint(5, (5000, 3)), updates)
+
+
+@each("rows", [1, 3, 20], core=[1])
+@each("reduce", ["sum", "amin"], core=["sum"])
+def test_many_updates_of_a_small_table(rows, reduce):
+    index = torch.randint(8, (rows, 140_003 // rows))
+    table, updates = whole((rows, 9), torch.float32), whole(index.shape, torch.float32)
+    exact(torch.scatter_reduce, table, 1, index, updates, reduce, include_self=False)
 
 
 @pytest.mark.core
@@ -192,6 +202,14 @@ def test_an_index_out_of_range_raises_and_spares_memory(name):
         assert not memory.cpu().any()
 
 
+@each("name", ["gather", "index_select", "scatter_add"])
+def test_one_bad_index_among_many(name):
+    x, index = torch.zeros(400, 400), torch.randint(400, (400, 400))
+    index[-1, -1] = 2**40
+    arguments = {"gather": [index], "index_select": [index[-1]], "scatter_add": [index, x]}[name]
+    fails(getattr(torch, name), x, 0, *arguments)
+
+
 def test_negative_indices_count_from_the_end_only_where_the_cpu_lets_them():
     for call in INDEXED.values():
         exact.using(raises=None)(call, sample((4, 2)), torch.tensor([-1, -4]))
@@ -209,7 +227,7 @@ def test_indices_into_nothing():
 def test_only_results_of_unknown_size_wait():
     """A wait would raise the fault that is pending."""
     x, index = sample((4, 2)).to(DEVICE), torch.tensor([1, 2]).to(DEVICE)
-    mask, value, source = x > 0, x[0, 0].clone(), torch.ones(8, device=DEVICE, requires_grad=True)
+    mask, value, source = x > 0, x[0, 0].clone(), torch.ones(8, device=DEVICE)
     x.take(index + 99)
     for call in INDEXED.values():
         call(x, index)
