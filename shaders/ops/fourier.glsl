@@ -19,23 +19,37 @@ T rotate(T z, int steps) {
   return multiply(z, roots[k]);
 }
 
+// Entries m and prime - m of the transform of the first `prime` points. Opposite points share a
+// cosine and a sine, so an odd prime takes their sums and differences.
+void opposite_entries(Points x, int prime, int m, out T entry, out T opposite) {
+  T even = x[0], odd = T(0);
+  [[unroll]] for (int j = 1; j <= prime / 2; ++j) {
+    T root = roots[j * m % prime * (PACKET / prime)];
+    even += (prime == 2 ? x[j] : x[j] + x[prime - j]) * root.x;
+    T term = (x[j] - x[prime - j]) * root.y;
+    odd = j == 1 ? term : odd + term;
+  }
+  bool alone = 2 * m % prime == 0;
+  entry = alone ? even : even + T(-odd.y, odd.x);
+  opposite = alone ? even : even - T(-odd.y, odd.x);
+}
+
 // Stockham's step from transforms of length `done` to ones `prime` times as long.
-#define JOIN(points, done, prime)                                               \
-  [[unroll]] for (int b = 0; b < PACKET / prime; ++b) {                         \
-    int k = b % (done);                                                         \
-    T turned[prime];                                                            \
-    [[unroll]] for (int j = 0; j < prime; ++j) {                                \
-      turned[j] = rotate(points[b + j * (PACKET / prime)], j * k * (PACKET / (done) / prime)); \
-    }                                                                           \
-    [[unroll]] for (int m = 0; m < prime; ++m) {                                \
-      T sum = turned[0];                                                        \
-      [[unroll]] for (int j = 1; j < prime; ++j) {                              \
-        sum += rotate(turned[j], j * m * (PACKET / prime));                     \
-      }                                                                         \
-      joined[(b - k) * prime + k + m * (done)] = sum;                           \
-    }                                                                           \
-  }                                                                             \
-  points = joined;
+Points join(Points points, int done, int prime) {
+  Points joined, turned;
+  int count = PACKET / prime;
+  [[unroll]] for (int b = 0; b < count; ++b) {
+    int k = b % done, first = (b - k) * prime + k;
+    [[unroll]] for (int j = 0; j < prime; ++j) {
+      turned[j] = rotate(points[b + j * count], j * k * (count / done));
+    }
+    [[unroll]] for (int m = 0; m <= prime / 2; ++m) {
+      opposite_entries(turned, prime, m, joined[first + m * done],
+                       joined[first + (prime - m) % prime * done]);
+    }
+  }
+  return joined;
+}
 
 // The prime factors of a radix of at most 32, and then ones.
 #define FACTOR(n) ((n) % 2 == 0 ? 2 : (n) % 3 == 0 ? 3 : (n) % 5 == 0 ? 5 : (n))
@@ -60,12 +74,11 @@ Points op(Points points, int place, int length, real sign, real factor) {
       points[j] = multiply(points[j], twiddles[j]);
     }
   }
-  Points joined;
-  JOIN(points, 1, P1)
-  if (P2 > 1) { JOIN(points, P1, P2) }
-  if (P3 > 1) { JOIN(points, P1 * P2, P3) }
-  if (P4 > 1) { JOIN(points, P1 * P2 * P3, P4) }
-  if (P5 > 1) { JOIN(points, P1 * P2 * P3 * P4, P5) }
+  points = join(points, 1, P1);
+  if (P2 > 1) points = join(points, P1, P2);
+  if (P3 > 1) points = join(points, P1 * P2, P3);
+  if (P4 > 1) points = join(points, P1 * P2 * P3, P4);
+  if (P5 > 1) points = join(points, P1 * P2 * P3 * P4, P5);
   [[unroll]] for (int j = 0; j < PACKET; ++j) points[j] *= T(factor, factor * sign);
   return points;
 }

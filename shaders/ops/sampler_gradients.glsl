@@ -57,7 +57,8 @@ real saddle_point(real shape, real x) {
     return curve * (288 + e * (24 + e)) / 1244160;
   }
   real l = logarithm(r), h = -2 * log_remainder(t, r);
-  return stirling_factor(shape) * r * (l / t + e * ((2 + t) / (2 * t * t) - abs(l) / (h * sqrt(h))));
+  real correction = (2 + t) / (2 * t * t) - abs(l) / (h * sqrt(h));
+  return stirling_factor(shape) * r * (l / t + e * correction);
 }
 
 // Numerator and denominator, by powers of log(x / shape), then of log(shape).
@@ -109,7 +110,8 @@ real near_one(real x, real a, real total) {
 // log(1 + t) - t + t^2 / 2.
 real cubic_remainder(real t, real one_plus_t) {
   real s = t / (2 + t), z = s * s;
-  return z < SERIES_REACH ? s * (atanh_tail(z) + t * t / 2) : logarithm(one_plus_t) + t * (t / 2 - 1);
+  return z < SERIES_REACH ? s * (atanh_tail(z) + t * t / 2)
+                          : logarithm(one_plus_t) + t * (t / 2 - 1);
 }
 
 real saddle_point(real x, real a, real total) {

@@ -90,7 +90,8 @@ real log_density(real mean, real k, real deviation) {
 real successes(Draw, real p) {
   real mean = trials * p, odds = p / (1 - p);
   if (mean < SMALL_MEAN) {
-    return min(count_by_inversion(DRAW, exponential(trials * log1p(-p)), trials * odds, odds), trials);
+    real none = exponential(trials * log1p(-p));
+    return min(count_by_inversion(DRAW, none, trials * odds, odds), trials);
   }
   real deviation = sqrt(mean * (1 - p)), b = real(1.15) + real(2.53) * deviation;
   real mode = floor(mean + p);
@@ -115,7 +116,7 @@ T op(Draw, T count, T p) {
 // Marsaglia and Tsang's method (2000). The variate is the result times exp(log_factor), which
 // stays apart because it underflows for a small shape.
 real gamma_variate(Draw, real shape, out real log_factor) {
-  real d = shape + real(shape < 1 ? 2 / 3.lf : -1 / 3.lf), c = inversesqrt(d) / 3, v;
+  real d = shape + (shape < 1 ? real(2 / 3.lf) : real(-1 / 3.lf)), c = inversesqrt(d) / 3, v;
   for (int attempt = 0; attempt < ATTEMPTS; ++attempt) {
     Word words[4] = attempt_words(DRAW, attempt);
     real x = normal_pair(words[0], words[1]).x, y = c * x;

@@ -104,6 +104,13 @@ EXCEPTIONS = [
         dtypes="float16",
         forms="gradient",
     ),
+    Exempt(
+        r"fft.[rh]?fft2",
+        "An entry near 0 carries the rounding of the large ones. Against float64, the device is "
+        "off by up to 6e-5 at these sizes and the CPU by 3.5e-5.",
+        {"rtol": 1.3e-6, "atol": 1e-4},
+        dtypes=r"float32|complex64|u?int\d+",
+    ),
     Exempt("broadcast_shapes", "It takes and gives no tensor.", {"runs": False}),
     Exempt("equal", "It gives a Python bool.", {"runs": False}, forms="out"),
     Exempt("tensor_split", "PyTorch wants the indices on the CPU.", {"on_cpu": (1,)}),
