@@ -82,28 +82,18 @@ Slot Batch::borrow_slot(std::span<const uint32_t> contents) {
 
 void Batch::bind_descriptors(const Pipeline& pipeline, std::span<const Range> ranges) {
   std::array<vk::DescriptorBufferInfo, kMaxSlots> buffers;
-  for (size_t i = 0; i < ranges.size(); ++i) {
+  std::array<vk::WriteDescriptorSet, kMaxSlots> writes;
+  for (uint32_t i = 0; i < ranges.size(); ++i) {
     const Buffer& buffer = Buffer::holding(ranges[i].begin);
     buffers[i] = vk::DescriptorBufferInfo{buffer.handle(), buffer.offset_of(ranges[i].begin),
                                           ranges[i].size()};
+    writes[i] = vk::WriteDescriptorSet{.dstBinding = i,
+                                       .descriptorCount = 1,
+                                       .descriptorType = vk::DescriptorType::eStorageBuffer,
+                                       .pBufferInfo = &buffers[i]};
   }
-  std::array<vk::WriteDescriptorSet, kArgumentBinding + 1> writes;
-  uint32_t used = 0;
-  const vk::DescriptorBufferInfo* next = buffers.data();
-  const auto write = [&](Binding binding, uint32_t count) {
-    if (count == 0) return;
-    writes[used++] = vk::WriteDescriptorSet{.dstBinding = binding,
-                                            .descriptorCount = count,
-                                            .descriptorType = vk::DescriptorType::eStorageBuffer,
-                                            .pBufferInfo = next};
-    next += count;
-  };
-  write(kOutputBinding, pipeline.outputs);
-  write(kInputBinding, pipeline.inputs);
-  write(kStatusBinding, pipeline.on_fault ? 1 : 0);
-  write(kArgumentBinding, pipeline.spilled ? 1 : 0);
   vk::CommandBuffer(buffer_).pushDescriptorSetKHR(vk::PipelineBindPoint::eCompute, pipeline.layout,
-                                                  0, used, writes.data());
+                                                  0, ranges.size(), writes.data());
 }
 
 void Batch::dispatch(const Launch& launch, Hazards& hazards) {

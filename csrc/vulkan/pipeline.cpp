@@ -27,22 +27,25 @@ std::string preamble(const Capabilities& has, const Pipeline& pipeline) {
   define("SLOTS", pipeline.slots());
   define("REPORTS_FAULTS", bool(pipeline.on_fault));
   define("SPILLED_ARGUMENTS", pipeline.spilled);
+  const auto define_each = [&](const char* name, uint32_t first, uint32_t count) {
+    text << "#define " << name << "(F, x)";
+    for (uint32_t k = 0; k < count; ++k) text << " F(x, " << std::to_string(first + k) << ')';
+    text << '\n';
+  };
+  define_each("EACH_OUTPUT", 0, pipeline.outputs);
+  define_each("EACH_INPUT", pipeline.outputs, pipeline.inputs);
   return text.str();
 }
 
 vk::DescriptorSetLayout create_set_layout(vk::Device device, const Pipeline& pipeline) {
   std::vector<vk::DescriptorSetLayoutBinding> bindings;
-  const auto add = [&](Binding binding, uint32_t count) {
-    if (count == 0) return;
-    bindings.push_back({.binding = binding,
+  bindings.reserve(pipeline.slots());
+  for (uint32_t slot = 0; slot < pipeline.slots(); ++slot) {
+    bindings.push_back({.binding = slot,
                         .descriptorType = vk::DescriptorType::eStorageBuffer,
-                        .descriptorCount = count,
+                        .descriptorCount = 1,
                         .stageFlags = vk::ShaderStageFlagBits::eCompute});
-  };
-  add(kOutputBinding, pipeline.outputs);
-  add(kInputBinding, pipeline.inputs);
-  add(kStatusBinding, pipeline.on_fault ? 1 : 0);
-  add(kArgumentBinding, pipeline.spilled ? 1 : 0);
+  }
   return device.createDescriptorSetLayout(vk::DescriptorSetLayoutCreateInfo{
       .flags = vk::DescriptorSetLayoutCreateFlagBits::ePushDescriptorKHR}
                                               .setBindings(bindings));

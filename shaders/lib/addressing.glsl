@@ -3,7 +3,7 @@
 //
 // Declare `struct Arguments` first, and read it as `args`. A slot is one operand, outputs first.
 // INPUT_WORD and OUTPUT_WORD name the word of 1, 2, 4, 8 or 16 bytes at a signed byte offset from a
-// slot's origin. The word must be aligned to its size, and the slot a constant. Sums of
+// slot's origin. The word must be aligned to its size, and the slot a literal. Sums of
 // offsets are best taken in the type OFFSET, where constant terms fold into the instruction.
 
 #define WORD_1 uint8_t
@@ -45,36 +45,33 @@ layout(buffer_reference, buffer_reference_align = 16) readonly buffer Spill { Ar
 
 #else
 
-#define DECLARE_OUTPUTS(size)                                                      \
-  layout(binding = 0) buffer PASTE(Outputs, size) { PASTE(WORD_, size) words[]; }  \
-  PASTE(outputs, size)[OUTPUTS];
-#define DECLARE_INPUTS(size)                                                              \
-  layout(binding = 1) readonly buffer PASTE(Inputs, size) { PASTE(WORD_, size) words[]; } \
-  PASTE(inputs, size)[INPUTS];
-#if INPUTS > 0
-#define DECLARE_WORD(size) DECLARE_OUTPUTS(size) DECLARE_INPUTS(size)
-#else
-#define DECLARE_WORD(size) DECLARE_OUTPUTS(size)
-#endif
+// Each slot is a binding of its own, because the validation layer does not check the
+// synchronisation of descriptor arrays. A binding has one view for each size of word.
+#define VIEW(size, slot) PASTE(PASTE(bytes, size), PASTE(_of_, slot))
+#define DECLARE_VIEW(size, slot, Type) \
+  layout(binding = slot) buffer PASTE(Block_, VIEW(size, slot)) { Type words[]; } VIEW(size, slot);
+#define DECLARE_OUTPUT(size, slot) DECLARE_VIEW(size, slot, PASTE(WORD_, size))
+#define DECLARE_INPUT(size, slot) readonly DECLARE_OUTPUT(size, slot)
+#define DECLARE_WORD(size) EACH_OUTPUT(DECLARE_OUTPUT, size) EACH_INPUT(DECLARE_INPUT, size)
+
 #define OFFSET int
 #define WORD_INDEX(size, slot, offset) ((uint(push.origin[slot]) + uint(offset)) / size)
-#define OUTPUT_WORD(size, slot, offset) \
-  PASTE(outputs, size)[slot].words[WORD_INDEX(size, slot, offset)]
-#define INPUT_WORD(size, slot, offset) \
-  PASTE(inputs, size)[slot - OUTPUTS].words[WORD_INDEX(size, slot, offset)]
+#define OUTPUT_WORD(size, slot, offset) VIEW(size, slot).words[WORD_INDEX(size, slot, offset)]
+#define INPUT_WORD(size, slot, offset) OUTPUT_WORD(size, slot, offset)
 
 #ifdef FLOAT_ATOMICS
-layout(binding = 0) buffer FloatOutputs { float words[]; } float_outputs[OUTPUTS];
-#define OUTPUT_FLOAT(slot, offset) float_outputs[slot].words[WORD_INDEX(4, slot, offset)]
+#define DECLARE_FLOATS(name, slot) DECLARE_VIEW(name, slot, float)
+EACH_OUTPUT(DECLARE_FLOATS, _float)
+#define OUTPUT_FLOAT(slot, offset) VIEW(_float, slot).words[WORD_INDEX(4, slot, offset)]
 #endif
 
 #if REPORTS_FAULTS
-layout(binding = 2) buffer Status { uint word; } status;
+layout(binding = STATUS_SLOT) buffer Status { uint word; } status;
 #define STATUS_WORD status.word
 #endif
 
 #if SPILLED_ARGUMENTS
-layout(binding = 3) readonly buffer Spill { Arguments arguments; } spill;
+layout(binding = SLOTS - 1) readonly buffer Spill { Arguments arguments; } spill;
 #define args spill.arguments
 #endif
 
