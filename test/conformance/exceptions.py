@@ -34,6 +34,11 @@ def _sorts_stably(args, kwargs):
     return kwargs.get("stable") or max(args[0].shape, default=1) <= 16 or _has_no_ties(args, kwargs)
 
 
+# Against double precision, an element may also be off by twice the CPU's own largest error.
+AS_THE_CPU = {"cpu_errors": 2}
+ILL_CONDITIONED = "The samples magnify rounding errors, on the CPU as well."
+ROUNDED_STEPS = "PyTorch composes this of several operators, and rounds to the dtype after each."
+
 EXCEPTIONS = [
     Exempt(
         "sort|argsort|msort",
@@ -110,6 +115,45 @@ EXCEPTIONS = [
         "off by up to 6e-5 at these sizes and the CPU by 3.5e-5.",
         {"rtol": 1.3e-6, "atol": 1e-4},
         dtypes=r"float32|complex64|u?int\d+",
+    ),
+    Exempt(
+        "narrow_copy",
+        "The CPU's kernel ignores the strides of `out`. test/ops/test_copy.py checks this form.",
+        {"runs": False},
+        forms="out",
+    ),
+    Exempt(
+        "to",
+        "A transfer makes a dense copy where the CPU returns the tensor itself.",
+        {"layout": False},
+        dtypes="float64",
+        forms="strided",
+    ),
+    Exempt(
+        "cov",
+        "With no degree of freedom, the rounding error in the diagonal's imaginary part is divided"
+        " by zero, and gives either infinity or NaN.",
+        {"canonical": lambda result: result.where(result.isfinite(), 0)},
+        dtypes="complex.*",
+    ),
+    Exempt(
+        "pow|__rpow__",
+        "Both sides round y log x. Against long double, the CPU is off by up to 70 ULP on these"
+        " samples' range and the device by 72.",
+        {"ulps": 80, "atol": 1e-5},
+        dtypes="complex64",
+    ),
+    Exempt("pow|__rpow__", ILL_CONDITIONED, AS_THE_CPU, dtypes="complex64", forms="gradient"),
+    Exempt(
+        "nn.functional.scaled_dot_product_attention", ILL_CONDITIONED, AS_THE_CPU, dtypes="float32"
+    ),
+    Exempt("linalg.householder_product", ILL_CONDITIONED, AS_THE_CPU, forms="gradient"),
+    Exempt(
+        "rsqrt|nn.functional.(normalize|binary_cross_entropy)",
+        ROUNDED_STEPS,
+        AS_THE_CPU,
+        dtypes="b?float16",
+        forms="gradient",
     ),
     Exempt("broadcast_shapes", "It takes and gives no tensor.", {"runs": False}),
     Exempt("equal", "It gives a Python bool.", {"runs": False}, forms="out"),

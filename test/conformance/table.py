@@ -39,8 +39,8 @@ def render(results, device):
     calls, refused = (sum(outcome[key] for outcome in everything) for key in ("calls", "refused"))
     lines = [
         HEAD,
-        f"{calls:,} calls, of which both sides refuse {refused:,}, with PyTorch {torch.__version__}",
-        f"on {device}:\n",
+        f"{calls:,} calls, of which both sides refuse {refused:,},",
+        f"with PyTorch {torch.__version__} on {device}:\n",
         "| dtype | Entries | With no fallback | Failing |",
         "| --- | --- | --- | --- |",
     ]

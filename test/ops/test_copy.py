@@ -156,3 +156,15 @@ def test_cat():
     x = sample(6)
     fails(torch.cat, [x[:3], x[3:]], out=x)
     agrees(torch.cat, [sample(3)], out=torch.ones(3, dtype=torch.int32))
+
+
+def test_narrow_copy_into_a_strided_out():
+    # The CPU's own kernel writes as if `out` were contiguous.
+    def narrow_into(x, out):
+        if x.is_cpu:
+            return out.copy_(x[:, 1:3])
+        return torch.narrow_copy(x, 1, 1, 2, out=out)
+
+    exact(narrow_into, sample((3, 4)), sample((3, 4), seed=1)[:, ::2])
+    exact(torch.narrow_copy, sample((3, 4)), -1, -3, 2, out=torch.empty(0))
+    fails(torch.narrow_copy, sample(4), 0, 1, 2, out=torch.empty(0, dtype=torch.int32))
