@@ -23,7 +23,8 @@ class Records {
     const int64_t size = loop_.operands[0].size();
     const auto needed = static_cast<int64_t>(std::bit_ceil<uint64_t>(length()));
     run_ = std::clamp<int64_t>(needed, 2, std::max<int64_t>(tuning_.sort_run / size, 2));
-    workgroup_ = std::min({tuning_.workgroup, int64_t{loop_.device->capabilities().max_workgroup},
+    workgroup_ = std::min({tuning_.workgroup,
+                           int64_t{std::bit_floor(loop_.device->capabilities().max_workgroup)},
                            tuning_.team > 1 ? kTileBytes / (run_ * size) : kWorkgroupWithoutTeams});
     team_ = tuning_.team > 1 ? std::clamp<int64_t>(needed / run_, 1, workgroup_) : 1;
   }

@@ -1,6 +1,7 @@
 // Operators that pick one element of each row by its place in the sorted order.
 #include <ATen/ATen.h>
 #include <ATen/MemoryOverlap.h>
+#include <ATen/TensorSubclassLikeUtils.h>
 #include <ATen/native/ReduceOpsUtils.h>
 
 #include <bit>
@@ -167,10 +168,11 @@ std::tuple<Tensor, Tensor> mode(const Tensor& self, int64_t dim, bool keepdim) {
 template <auto kComposite, class... Out>
 decltype(auto) quantile(const Tensor& self, const Tensor& q, std::optional<int64_t> dim,
                         bool keepdim, std::string_view interpolation, Out&... out) {
-  if (q.is_privateuseone() && q.is_floating_point()) {
+  if (q.is_privateuseone() && q.is_floating_point() && !at::isTensorSubclassLike(q)) {
     using kernels::Function;
     kernels::elementwise({"order", "quantile", Function::kFaults | Function::kMovesOnly},
-                         q.scalar_type(), kernels::loop_of({at::empty(q.sizes(), q.options()), q}));
+                         q.scalar_type(),
+                         kernels::loop_of({at::empty(q.sizes(), q.options()), q.resolve_neg()}));
   }
   return kComposite(self, q, dim, keepdim, interpolation, out...);
 }

@@ -5,6 +5,7 @@
 
 #include "csrc/kernels/search.h"
 #include "csrc/ops/dtypes.h"
+#include "csrc/ops/sorting.h"
 #include "csrc/ops/structured.h"
 
 namespace torch_ext::ops {
@@ -100,17 +101,21 @@ void look_up(Tensor& out, const Tensor& elements, const Tensor& members, bool in
   at::native::resize_output(out, elements.sizes());  // The meta function skips this for a scalar.
   if (elements.numel() == 0) return;
   const at::ScalarType common = at::result_type(elements, members);
-  check_dtype("isin", common, kReals);
+  // From this size on the CPU sorts too, and so takes more dtypes.
+  const bool many = members.numel() >= static_cast<int64_t>(10 * std::pow(elements.numel(), 0.145));
+  check_dtype("isin", common, many ? kReals | kWideUnsigned : kReals);
   if (members.numel() == 0) {
     out.fill_(invert);
     return;
   }
-  const Tensor sorted = std::get<0>(members.to(out.device(), common).reshape(-1).sort());
+  const Tensor wanted = as_signed(elements.to(common));
+  const Tensor row = as_signed(members.to(common));
+  if (row.numel() == 1) return compare(out, wanted, row.squeeze(), invert);
+  const Tensor sorted = std::get<0>(row.reshape(-1).sort());
   const at::ScalarType index = sorted.numel() > INT32_MAX ? at::kLong : at::kInt;
   const Tensor found = at::empty(out.sizes(), out.options().dtype(index));
-  search("search_in_sort_order", common, sorted.slice(0, 0, -1), elements, found);
-  compare(out, elements.to(common), sorted.index_select(0, found.view(-1)).view(out.sizes()),
-          invert);
+  search("search_in_sort_order", sorted.scalar_type(), sorted.slice(0, 0, -1), wanted, found);
+  compare(out, wanted, sorted.index_select(0, found.view(-1)).view(out.sizes()), invert);
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {

@@ -101,6 +101,12 @@ kernels::Loop rows_loop(const at::Tensor& result, at::TensorList inputs) {
   return kernels::reduction_loop(config.build());
 }
 
+at::Tensor as_signed(const at::Tensor& self) {
+  if (!is_among(self.scalar_type(), kWideUnsigned)) return self;
+  return self.view(self.element_size() == 2 ? at::kShort
+                                            : kernels::carrier_dtype(self.element_size()));
+}
+
 at::Tensor run_starts(const at::Tensor& rows) {
   at::Tensor starts = at::empty(rows.sizes(), rows.options().dtype(at::kBool));
   starts.slice(-1, 0, 1).fill_(true);

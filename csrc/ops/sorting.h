@@ -13,6 +13,9 @@ at::Tensor as_rows(const at::Tensor& tensor, int64_t dim);
 // The loop of a reduction over the last dimension, where `result` has size 1.
 kernels::Loop rows_loop(const at::Tensor& result, at::TensorList inputs);
 
+// A view for the operators that select, which refuse the wider unsigned dtypes.
+at::Tensor as_signed(const at::Tensor& self);
+
 // True at the first of each run of equal elements in a row. No NaN equals another.
 at::Tensor run_starts(const at::Tensor& rows);
 

@@ -29,22 +29,16 @@ Tensor run_lengths(const Tensor& firsts, int64_t total) {
   return ends.sub_(firsts);
 }
 
-// index_select refuses the wider unsigned dtypes.
-Tensor take_slices(const Tensor& slices, const Tensor& index) {
-  if (!is_among(slices.scalar_type(), kWideUnsigned)) return slices.index_select(0, index);
-  const size_t size = slices.element_size();
-  const Tensor as_signed = slices.view(size == 2 ? at::kShort : kernels::carrier_dtype(size));
-  return as_signed.index_select(0, index).view(slices.scalar_type());
-}
-
 Unique of_elements(const Tensor& self, bool consecutive, bool gives_inverse, bool gives_counts) {
   check_dtype("unique", self.scalar_type(), kAccepted);
   Tensor row = self.reshape(-1);
   Tensor order;
   if (!consecutive) std::tie(row, order) = row.sort();
   const Tensor starts = run_starts(row);
-  const Tensor firsts = starts.nonzero().view(-1);
-  return {take_slices(row, firsts),
+  const Tensor firsts = gives_counts ? starts.nonzero().view(-1) : Tensor();
+  const Tensor values =
+      gives_counts ? as_signed(row).index_select(0, firsts) : as_signed(row).masked_select(starts);
+  return {values.view(self.scalar_type()),
           gives_inverse ? run_numbers(starts, order).view(self.sizes()) : no_indices(self),
           gives_counts ? run_lengths(firsts, row.numel()) : no_indices(self)};
 }
@@ -81,7 +75,9 @@ Unique of_slices(const Tensor& self, int64_t dim, bool consecutive) {
     starts = run_starts(starts);
   }
   const Tensor firsts = starts.nonzero().view(-1);
-  const Tensor chosen = take_slices(slices, consecutive ? firsts : order.index_select(0, firsts));
+  const Tensor chosen = as_signed(slices)
+                            .index_select(0, consecutive ? firsts : order.index_select(0, firsts))
+                            .view(self.scalar_type());
   return {chosen.movedim(0, dim), run_numbers(starts, order), run_lengths(firsts, count)};
 }
 

@@ -53,7 +53,8 @@ def test_sort_of_special_values(dtype):
 def test_unsigned_values_with_the_top_bit_set_are_the_largest(dtype):
     x = torch.tensor([-1, 3, -2, 0, 3]).to(dtype)
     exact(stable_sort, x)
-    exact(torch.unique, x, return_counts=True)
+    exact(torch.unique, x)
+    exact(torch.isin, x, x[1:3].repeat(20))
 
 
 @each("dtype", [torch.float32, torch.int64], core=[torch.float32])
@@ -139,6 +140,10 @@ def test_quantiles(fn):
     close.using(gradients=True)(fn, x.requires_grad_(), torch.tensor([0, 0.3, 1]), 1)
     for q in (-0.001, 1.001, math.nan):
         fails(fn, x.detach(), torch.tensor(q), interpolation="nearest")
+
+
+def test_quantile_levels_without_storage():
+    close(torch.func.grad(lambda q, x: x.quantile(q)), torch.tensor(0.3), torch.randn(50))
 
 
 @pytest.mark.skipif(not HAS_NAMES, reason="This PyTorch has no named tensors")
