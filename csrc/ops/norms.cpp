@@ -74,7 +74,10 @@ at::Tensor& logsumexp_out(const at::Tensor& self, at::IntArrayRef dims, bool kee
       self.numel() == 0 || dims.empty()) {
     return at::native::logsumexp_out(self, dims, keepdim, out);
   }
-  const at::Tensor maxima = self.amax(dims, keepdim);
+  const at::Tensor maxima = [&] {
+    TORCH_EXT_IF_NAMED(const at::NoNamesGuard no_names;)
+    return self.amax(dims, keepdim);
+  }();
   at::native::resize_output(out, maxima.sizes());
   kernels::Loop loop =
       reduction_over({out, maxima}, self, at::native::make_dim_mask(dims, self.dim()), keepdim);
@@ -84,7 +87,7 @@ at::Tensor& logsumexp_out(const at::Tensor& self, at::IntArrayRef dims, bool kee
   loop.operands[1].role = kernels::Role::Side;
   loop.operands.push_back(std::move(maximum));
   kernels::reduce({{"norms", "logsumexp"}, dtype, kernels::value_dtype(dtype)}, std::move(loop));
-  TORCH_EXT_IF_NAMED(at::namedinference::propagate_names(out, maxima);)
+  TORCH_EXT_IF_NAMED(at::namedinference::propagate_names_for_reduction(out, self, dims, keepdim);)
   return out;
 }
 

@@ -168,6 +168,9 @@ void add_padding(torch::Library& library) {
         TORCH_CHECK(gradient.sizes() == sizes && gradient.dtype() == self.dtype(), "Expected a ",
                     self.dtype(), " gradient of shape ", at::IntArrayRef(sizes), ", but got ",
                     gradient.dtype(), " and ", gradient.sizes());
+        TORCH_CHECK(gradient.device() == self.device(),
+                    "Expected all tensors to be on the same device, but found ", gradient.device(),
+                    " and ", self.device());
         check_dtype(name_of(kMode), self.scalar_type(), kInexact);
         restride(op.output, self);
         if (std::ranges::min(padding) < 0) op.output.zero_();

@@ -1,7 +1,8 @@
 import math
 
+import pytest
 import torch
-from ops.common import close, each, exact, within
+from ops.common import HAS_NAMES, close, each, exact, within
 
 from torch_ext.testing.operands import sample, special_values
 
@@ -34,3 +35,9 @@ def test_logsumexp(tuning):
     close(torch.logsumexp, torch.cartesian_prod(values, values), 1)
     for dim in (0, 1):
         close(torch.logsumexp, sample((4_100, 8), low=990, high=1e3), dim)
+
+
+@pytest.mark.skipif(not HAS_NAMES, reason="this PyTorch has no named tensors")
+@pytest.mark.filterwarnings("ignore:Named tensors")
+def test_logsumexp_keeps_names():
+    close(torch.logsumexp, sample((3, 4)).refine_names("a", "b"), "b")

@@ -4,6 +4,7 @@ from ops.common import each, exact, fails
 from torch.nn.functional import pad
 
 from torch_ext._native import C
+from torch_ext.testing import DEVICE
 from torch_ext.testing.operands import layouts, sample
 
 MODES = ["reflect", "replicate"]
@@ -50,3 +51,5 @@ def test_bad_arguments():
     x = sample((1, 3, 4))
     fails(pad, x, (4, 0, 0, 0), "reflect")
     fails(torch.ops.aten.replication_pad2d_backward, x, x, (1, 1, 1, 1))
+    with pytest.raises(RuntimeError, match="same device"):
+        torch.ops.aten.reflection_pad1d_backward(x, x.to(DEVICE), (0, 0))
