@@ -1,7 +1,6 @@
 // Reflection and replication padding. ATen builds the other modes from fills and copies.
 #include <ATen/ATen.h>
 #include <ATen/MemoryOverlap.h>
-#include <ATen/native/Padding.h>
 
 #include "csrc/kernels/elementwise.h"
 #include "csrc/kernels/indirect.h"
@@ -35,7 +34,13 @@ struct Interior {
 // ATen's meta functions cover only some of the ranks and directions.
 template <Mode kMode, int kDims>
 at::DimVector padded_sizes(const at::Tensor& self, at::IntArrayRef padding) {
-  at::native::padding::check_valid_input<kDims>(self, padding);
+  TORCH_CHECK(padding.size() == 2 * kDims, "padding size is expected to be ", 2 * kDims,
+              ", but got: ", padding.size());
+  const int64_t batches = self.dim() - kDims - 1;
+  TORCH_CHECK(
+      (batches == 0 || batches == 1) && c10::multiply_integers(self.sizes().slice(batches)) > 0,
+      name_of(kMode), ": expected ", kDims + 1,
+      " nonempty dimensions after an optional batch, but got ", self.sizes());
   at::DimVector sizes(self.sizes());
   for (int d = 0; d < kDims; ++d) {
     int64_t& size = sizes[self.dim() - 1 - d];

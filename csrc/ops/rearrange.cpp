@@ -1,9 +1,10 @@
-// roll, repeat_interleave and the gradient of unfold, built from other operators' shaders.
+// roll, repeat_interleave and the gradient of unfold.
 #include <ATen/ATen.h>
 #include <ATen/NativeFunctions.h>
 #include <ATen/native/UnfoldBackward.h>
 
-#include "csrc/kernels/elementwise.h"
+#include "csrc/kernels/indirect.h"
+#include "csrc/kernels/scan.h"
 #include "csrc/ops/dtypes.h"
 #include "csrc/ops/register.h"
 
@@ -37,16 +38,19 @@ at::Tensor roll(const at::Tensor& self, at::IntArrayRef shifts, at::IntArrayRef 
   return result;
 }
 
-// Reports a fault at the next wait, unless the counts are valid and their running sums, `ends`,
-// reach `total`.
-void check_counts_later(const at::Tensor& counts, const at::Tensor& ends, int64_t total) {
-  kernels::Loop loop = kernels::loop_of({ends, ends, counts});
-  loop.operands[2].seen_as = at::kLong;
+// Writes each position where its repeats start. Reports a fault unless the counts are valid and
+// their running sums, `ends`, reach `total`.
+void mark_starts(const at::Tensor& marks, const at::Tensor& counts, const at::Tensor& ends,
+                 int64_t total) {
+  kernels::Loop loop = kernels::loop_of({marks[0].expand_as(counts)});
+  loop.operands[0].reach = (marks.numel() - 1) * marks.element_size();
+  loop.add_index({1}, marks.scalar_type());
+  loop.operands.append(kernels::loop_of({counts, ends}, /*outputs=*/0).operands);
   loop.add_index({-1}, at::kLong);
   loop.operands.back().origin = counts.numel() - 1;
   loop.operands.push_back(kernels::constant(total));
-  kernels::elementwise({"rearrange", "repeat_interleave", kernels::Function::kFaults}, at::kLong,
-                       std::move(loop));
+  kernels::copy_indirect({"rearrange", "repeat_interleave", kernels::Function::kFaults},
+                         std::move(loop), 0);
 }
 
 at::Tensor repeat_interleave(const at::Tensor& counts, std::optional<int64_t> total) {
@@ -57,15 +61,18 @@ at::Tensor repeat_interleave(const at::Tensor& counts, std::optional<int64_t> to
   const at::Tensor ends = counts.cumsum(0);
   if (total) {
     TORCH_CHECK(*total >= 0, "output_size can not be negative, but got ", *total);
-    check_counts_later(counts, ends, *total);
   } else {
     const at::Tensor facts = at::stack({ends[-1], counts.min()}).cpu();
     TORCH_CHECK(facts[1].item<int64_t>() >= 0, "repeats can not be negative");
     total = facts[0].item<int64_t>();
   }
-  // Leaving the last end out keeps every index valid, whatever the counts.
-  return at::searchsorted(ends.slice(0, 0, -1), at::arange(*total, ends.options()),
-                          /*out_int32=*/counts.scalar_type() == at::kInt, /*right=*/true);
+  at::Tensor result = at::zeros({std::max<int64_t>(*total, 1)}, counts.options());
+  mark_starts(result, counts, ends, *total);
+  // A running maximum carries each mark to the next.
+  kernels::Loop loop = kernels::loop_of({result, result});
+  loop.operands.push_back(kernels::constant(0, kernels::Role::Side));
+  kernels::scan({{"extremes", "max"}, result.scalar_type(), result.scalar_type()}, std::move(loop));
+  return result.resize_({*total});
 }
 
 // Spreads overlapping windows over layers in which they do not overlap, and sums the layers. A

@@ -1,4 +1,4 @@
-// Displacements for indirect.comp that pad or join tensors, and the check of repeat counts.
+// Displacements for indirect.comp that pad, join or repeat.
 
 // Each padded dimension gives the position relative to the input, the last valid one and a stride.
 #if defined(OP_reflection_pad) || defined(OP_replication_pad)
@@ -23,10 +23,10 @@ int64_t op(AXIS(0), AXIS(1), AXIS(2)) { return ALONG(0) + ALONG(1) + ALONG(2); }
 int64_t op(int start, int pitch, int row) { return start + pitch * row; }
 #endif
 
-// Passes the running totals through. They must not fall, and the last must be the promised one.
+// Where an element's repeats start. `remaining` counts the elements after it.
 #ifdef OP_repeat_interleave
-T op(T end, T count, T remaining, T total) {
+int64_t op(T count, int64_t end, int64_t remaining, int64_t total) {
   if (count < 0 || (remaining == 0 && end != total)) report_fault(BAD_VALUE);
-  return end;
+  return count > 0 ? (end - count) * (REAL_BITS / 8) : -1l;
 }
 #endif

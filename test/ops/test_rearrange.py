@@ -31,6 +31,7 @@ def test_repeat_interleave_of_uneven_counts():
     counts[[0, -1]], counts[1_000] = 0, 20_000
     exact(torch.repeat_interleave, counts)
     exact(torch.repeat_interleave, counts, output_size=int(counts.sum()))
+    exact(torch.repeat_interleave, torch.zeros(3, dtype=torch.int64))
     fails(torch.repeat_interleave, torch.tensor([2, -1]))
 
 
