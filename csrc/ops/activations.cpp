@@ -36,14 +36,21 @@ void log_sigmoid(Structured<LogSigmoid>& op, const at::Tensor& self) {
                                                .build());
 }
 
-struct LogSigmoidBackward : at::TensorIteratorBase {
-  void meta(const at::Tensor& gradient, const at::Tensor& self, const at::Tensor& /*buffer*/) {
-    build(at::TensorIteratorConfig()
-              .add_output(maybe_get_output())
-              .add_const_input(self)
-              .add_const_input(gradient));
-  }
-};
+at::Tensor& log_sigmoid_backward_out(const at::Tensor& gradient, const at::Tensor& self,
+                                     const at::Tensor& /*buffer*/, at::Tensor& out) {
+  run_pointwise(activation("log_sigmoid_backward"), at::TensorIteratorConfig()
+                                                        .add_output(out)
+                                                        .add_const_input(gradient)
+                                                        .add_const_input(self)
+                                                        .build());
+  return out;
+}
+
+at::Tensor log_sigmoid_backward(const at::Tensor& gradient, const at::Tensor& self,
+                                const at::Tensor& buffer) {
+  at::Tensor result = at::empty_like(gradient);
+  return log_sigmoid_backward_out(gradient, self, buffer, result);
+}
 
 void add_piecewise_linear(torch::Library& m) {
   pointwise<structured_threshold>(m, "threshold", "threshold.out", kThreshold);
@@ -127,8 +134,8 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   pointwise<structured_tanh_backward>(m, "tanh_backward", "tanh_backward.grad_input",
                                       activation("tanh_backward", kInexact));
   structured<LogSigmoid, 2>(m, "log_sigmoid_forward", "log_sigmoid_forward.output", log_sigmoid);
-  pointwise<LogSigmoidBackward>(m, "log_sigmoid_backward", "log_sigmoid_backward.grad_input",
-                                activation("log_sigmoid_backward"));
+  add_kernel(m, "log_sigmoid_backward", log_sigmoid_backward);
+  add_kernel(m, "log_sigmoid_backward.grad_input", log_sigmoid_backward_out);
 }
 
 }  // namespace

@@ -54,6 +54,11 @@ complex exponential(complex z) {
 complex logarithm(complex z) {
   real room = headroom(z);
   real modulus = logarithm(absolute(z * room)) + (room == 1 ? 0 : 2 * (LN2_HIGH + LN2_LOW));
+  if (absolute(modulus) < real(0.5)) {
+    // Near the unit circle, the logarithm would magnify the rounding of the modulus.
+    Pair square = pair_sum(exact_product(z.x, z.x), exact_product(z.y, z.y));
+    modulus = log1p(pair_sum(square, Pair(-1, 0)).x) / 2;
+  }
   return complex(modulus, angle_of(z.y, z.x));
 }
 

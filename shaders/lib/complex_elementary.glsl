@@ -99,13 +99,13 @@ complex binary_logarithm(complex z) { return logarithm(z) * LOG2_E; }
 complex decimal_logarithm(complex z) { return logarithm(z) * LOG10_E; }
 
 complex expm1(complex z) {
-  if (!(absolute(z.x) < 1)) return exponential(z) - complex(1, 0);
   real2 point = cos_and_sin(z.y);
-  real half_sine = sine(z.y / 2), growth = expm1(z.x);
-  return complex(growth * point.x - 2 * half_sine * half_sine, (1 + growth) * point.y);
+  real half_sine = sine(z.y / 2);
+  return complex(expm1(z.x) * point.x - 2 * half_sine * half_sine, exponential(z.x) * point.y);
 }
 
 complex log1p(complex z) {
+  if (is_nan(z)) return complex(NAN);
   complex result = logarithm(complex(1 + z.x, z.y));
   if (absolute(z) < real(0.5)) result.x = log1p(z.x * (2 + z.x) + z.y * z.y) / 2;
   return result;

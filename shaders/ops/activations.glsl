@@ -94,7 +94,7 @@ T op(T x, out T decay) {
 #endif
 
 #ifdef OP_log_sigmoid_backward
-T op(T x, T gradient) { return gradient * logistic(-x); }
+T op(T gradient, T x) { return gradient * logistic(-x); }
 #endif
 
 #ifdef OP_sigmoid_backward
@@ -112,7 +112,7 @@ T op(T x) { return divide(x, ONE + exponential(negate(x))); }
 #ifdef OP_silu_backward
 T op(T gradient, T x) {
   T gate = logistic(x);
-  return multiply(gradient, conjugate(multiply(gate, ONE + multiply(x, ONE - gate))));
+  return multiply(gradient, multiply(gate, ONE + multiply(x, ONE - gate)));
 }
 #endif
 

@@ -25,7 +25,9 @@ T op(T x, T low, T high) { return at_most(at_least(x, low), high); }
 #endif
 
 #ifdef OP_add_clamp
-T op(T a, T b, T alpha, T low, T high) { return at_most(at_least(a + alpha * b, low), high); }
+T op(T a, T b, T alpha, T low, T high) {
+  return at_most(at_least(ROUND_TO_DTYPE(a + alpha * b), low), high);
+}
 #endif
 
 #ifdef OP_heaviside
