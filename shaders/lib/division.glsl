@@ -50,7 +50,18 @@ real hypotenuse(real x, real y) {
   return square_root(scaled.x * scaled.x + scaled.y * scaled.y) * power_of_two(exponent);
 }
 
-// By long division, for any operands.
+// a * b % m, for numbers about as long as a significand.
+uint64_t product_modulo(uint64_t a, uint64_t b, uint64_t m) {
+#if REAL_BITS == 64
+  // The products wrap, but with a quotient that is off by a few, their difference is small.
+  uint64_t quotient = uint64_t(double(a) * double(b) / double(m));
+  return (a * b - (quotient - 64) * m) % m;
+#else
+  return a * b % m;
+#endif
+}
+
+// For any operands. Squaring reaches the power of two between them in a dozen steps.
 real long_remainder(real a, real b) {
   if (!is_finite(a) || is_nan(b) || is_zero(b)) return NAN;
   if (magnitude_of(a) < magnitude_of(b)) return a;
@@ -58,11 +69,11 @@ real long_remainder(real a, real b) {
   uint64_t rest = uint64_t(significand_of(a, a_exponent));
   uint64_t divisor = uint64_t(significand_of(b, b_exponent));
   int distance = a_exponent - b_exponent;
-  do {
-    int shift = min(distance, 63 - MANTISSA);
-    rest = (rest << shift) % divisor;
-    distance -= shift;
-  } while (distance > 0);
+  uint64_t power = 1;
+  for (int bit = findMSB(distance); bit >= 0; --bit) {
+    power = product_modulo(power << ((distance >> bit) & 1), power, divisor);
+  }
+  rest = product_modulo(rest, power, divisor);
   return copy_sign(scale(real(Bits(rest)), b_exponent - MANTISSA), a);
 }
 

@@ -36,7 +36,7 @@ real split_exponential(real x, out int exponent) {
   real limited = limit_exponent(x);
   real n = roundEven(limited * LOG2_E);
   precise real high = limited - n * LN2_HIGH;
-  exponent = int(n);
+  exponent = whole_to_int(n);
   return expm1_near_zero(high, n * LN2_LOW);
 }
 
@@ -54,11 +54,14 @@ real binary_exponential(real x) {
   real n = roundEven(limited);
   precise real r = limited - n;
   precise real significand = 1 + expm1_near_zero(r * LN2, 0);
-  return scale(significand, int(n));
+  return scale(significand, whole_to_int(n));
 }
 
-// Below this, x^2 vanishes beside x.
-bool is_negligible(real x) { return absolute(x) < power_of_two(-MANTISSA - 2); }
+// For a function that starts as x does: x itself, where x^2 vanishes beside it. Unlike ?: around
+// a call, this makes no branch.
+real unless_negligible(real x, real result) {
+  return absolute(x) < power_of_two(-MANTISSA - 2) ? x : result;
+}
 
 real expm1(real x) {
   int exponent;
@@ -67,7 +70,7 @@ real expm1(real x) {
   int bounded = clamp(exponent, -MANTISSA - 4, MANTISSA + 4);
   real unit = power_of_two(bounded);
   precise real sum = unit * fraction + (unit - 1);
-  return is_negligible(x) ? x : scale(sum, max(exponent - bounded, 0));
+  return unless_negligible(x, scale(sum, max(exponent - bounded, 0)));
 }
 
 // Close enough to correctly rounded that a result which is representable comes out exactly.
@@ -80,7 +83,7 @@ real exponential_of_pair(Pair x) {
   Pair linear = exact_ordered_sum(1, r.x);
   real rest = r.y + r.x * (r.y + r.x * (real(0.5) + r.x * tail));
   precise real sum = linear.x + (linear.y + rest);
-  return scale(sum, int(n));
+  return scale(sum, whole_to_int(n));
 }
 
 // Splits a finite, nonzero magnitude into m * 2^exponent, with m between sqrt(1/2) and sqrt(2).
@@ -115,7 +118,7 @@ real logarithm(real x) { return finish_logarithm(x, logarithm_terms(x, from_bits
 
 real log1p(real x) {
   Pair sum = exact_sum(1, x);
-  return is_negligible(x) ? x : finish_logarithm(sum.x, logarithm_terms(sum.x, sum.y / sum.x));
+  return unless_negligible(x, finish_logarithm(sum.x, logarithm_terms(sum.x, sum.y / sum.x)));
 }
 
 // log(x) * factor. The longer product makes it exact at the powers of the new base.

@@ -8,7 +8,7 @@ real hyperbolic_cosine(real x) {
 real hyperbolic_sine(real x) {
   real a = absolute(x), t = expm1(a);
   real moderate = real(0.5) * (t + divide(t, t + 1)), large = scaled_exponential(a, -1);
-  return is_negligible(x) ? x : copy_sign(a > MANTISSA ? large : moderate, x);
+  return unless_negligible(x, copy_sign(a > MANTISSA ? large : moderate, x));
 }
 
 real hyperbolic_tangent(real x) {
@@ -16,7 +16,7 @@ real hyperbolic_tangent(real x) {
   // Near 1, the distance from it rounds less than the quotient does.
   bool steep = a < 1;
   real quotient = divide(steep ? t : 2, t + 2);
-  return is_negligible(x) ? x : copy_sign(steep ? quotient : 1 - quotient, x);
+  return unless_negligible(x, copy_sign(steep ? quotient : 1 - quotient, x));
 }
 
 // log1p(excess). For a huge x, where the excess may have overflowed, log(2x).
@@ -28,7 +28,7 @@ real log1p_or_log_of_twice(real excess, real x) {
 
 real area_sine(real x) {
   real a = absolute(x), excess = a + divide(a * a, 1 + square_root(1 + a * a));
-  return is_negligible(x) ? x : copy_sign(log1p_or_log_of_twice(excess, a), x);
+  return unless_negligible(x, copy_sign(log1p_or_log_of_twice(excess, a), x));
 }
 
 real area_cosine(real x) {
@@ -38,7 +38,7 @@ real area_cosine(real x) {
 
 real area_tangent(real x) {
   real a = absolute(x), result = real(0.5) * log1p(divide(2 * a, 1 - a));
-  return is_negligible(x) ? x : a > 1 ? NAN : copy_sign(result, x);
+  return unless_negligible(x, copy_sign(a > 1 ? NAN : result, x));
 }
 
 real logistic(real x) { return divide(real(1), 1 + exponential(-x)); }

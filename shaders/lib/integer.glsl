@@ -27,9 +27,11 @@ T truncated_remainder(T a, T b) { return a - divide(a, b) * b; }
 T power(T base, T exponent) {
   if (exponent < 0) return absolute(base) != 1 ? T(0) : (exponent & 1) != 0 ? base : T(1);
   T result = T(1);
-  for (; exponent != 0; exponent >>= 1) {
-    if ((exponent & 1) != 0) result *= base;
-    base *= base;
+  // Two bits a trip keep a run of packets below old Mesa's limit on loops.
+  for (; exponent != 0; exponent >>= 2) {
+    T square = base * base;
+    result *= ((exponent & 1) != 0 ? base : T(1)) * ((exponent & 2) != 0 ? square : T(1));
+    base = square * square;
   }
   return result;
 }

@@ -64,6 +64,13 @@ real round_up(real x) { return rounded_like(x, ceil(unflushed(x))); }
 real round_inward(real x) { return rounded_like(x, trunc(x)); }
 real round_even(real x) { return rounded_like(x, roundEven(x)); }
 
+// int(n) for a whole n below 2^(MANTISSA - 1) that an int holds. Lavapipe casts lane by lane.
+int whole_to_int(real n) {
+  const real ANCHOR = real(3 * (Bits(1) << (MANTISSA - 1)));  // Its last bit counts ones.
+  precise real anchored = n + ANCHOR;
+  return int(bits_of(anchored) - bits_of(ANCHOR));
+}
+
 real power_of_two(int n) { return from_bits(Bits(n + BIAS) << MANTISSA); }
 
 // x * 2^n, for n up to twice the exponent's range.

@@ -69,7 +69,7 @@ real reduce_large_angle(real x, out uint quadrant) {
 real reduce_angle(real x, out uint quadrant) {
   real a = absolute(x);
   real n = roundEven(a * (2 / PI));
-  quadrant = uint(int(n));
+  quadrant = uint(whole_to_int(n));
   precise real high = (a - n * QUADRANT[0]) - n * QUADRANT[1];
   Pair rest = exact_ordered_sum(high, -n * QUADRANT[2]);
   precise real r = rest.x + (rest.y - n * QUADRANT[3]);
@@ -93,7 +93,7 @@ real sine(real x) { return cos_and_sin(x).y; }
 
 real tangent(real x) {
   real2 point = cos_and_sin(x);
-  return is_tiny(x) ? x : divide(point.y, point.x);
+  return unless_negligible(x, divide(point.y, point.x));
 }
 
 // asin(a) for a up to 1/2. Above that, asin(sqrt((1 - a) / 2)), which is acos(a) / 2.
@@ -114,7 +114,7 @@ real from_half_turns(real turns, real angle) {
 
 real arc_sine(real x) {
   real a = absolute(x), folded = folded_arc_sine(a);
-  return is_tiny(x) ? x : copy_sign(a > real(0.5) ? from_half_turns(0.5, 2 * folded) : folded, x);
+  return unless_negligible(x, copy_sign(a > real(0.5) ? from_half_turns(0.5, 2 * folded) : folded, x));
 }
 
 real arc_cosine(real x) {
@@ -140,5 +140,5 @@ real angle_of(real y, real x) {
   return ordered(x, y) ? copy_sign(angle, y) : NAN;
 }
 
-real arc_tangent(real x) { return is_tiny(x) ? x : angle_of(x, 1); }
+real arc_tangent(real x) { return unless_negligible(x, angle_of(x, 1)); }
 #endif

@@ -74,8 +74,8 @@ T op(T gradient, T x, T alpha, T gain, T input_gain, int x_is_result) {
 
 #ifdef OP_softplus
 T op(T x, T beta, T threshold) {
-  T y = x * beta, smooth_ramp = (y > 0 ? y : 0) + log1p(exponential(-absolute(y)));
-  return y > threshold ? x : divide(smooth_ramp, beta);
+  T y = x * beta, ramp = divide((y > 0 ? y : 0) + log1p(exponential(-absolute(y))), beta);
+  return y > threshold ? x : ramp;
 }
 #endif
 
@@ -137,16 +137,25 @@ T op(T gradient, T x) {
 
 #if defined(OP_gelu) || defined(OP_gelu_backward)
 #include "lib/erf.glsl"
+
+T gaussian(T x) { return exponential(T(-0.5) * x * x); }
+
+// normal_cdf(x) at half the cost. The rounding of x^2 is left in the lower tail.
+T gate_of(T x, T bell) {
+  T a = (absolute(x) > GAUSSIAN_LIMIT ? GAUSSIAN_LIMIT : absolute(x)) * SQRT_HALF;
+  T tail = bell * (T(0.5) + erfcx_fit(a / (a + 3))) / (2 * a + 1);
+  return x < 0 ? tail : 1 - tail;
+}
 #endif
 
 #ifdef OP_gelu
-T op(T x) { return x * normal_cdf(x); }
+T op(T x) { return x * gate_of(x, gaussian(x)); }
 #endif
 
 #ifdef OP_gelu_backward
 T op(T gradient, T x) {
-  T density = T(0.3989422804014327lf) * exponential(T(-0.5) * x * x);
-  return gradient * (normal_cdf(x) + x * density);
+  T bell = gaussian(x);
+  return gradient * (gate_of(x, bell) + x * bell * INVERSE_SQRT_TWO_PI);
 }
 #endif
 

@@ -97,7 +97,10 @@ real2 op(T modulus, T angle) { return modulus * cos_and_sin(angle); }
 #endif
 
 #ifdef OP_xlogy
-T op(T x, T y) { return is_nan(y) ? y : is_zero(x) ? 0 : x * logarithm(y); }
+T op(T x, T y) {
+  T product = x * ROUND_TO_DTYPE(logarithm(y));
+  return both(is_zero(x), !is_nan(y)) ? 0 : product;
+}
 #endif
 
 #ifdef OP_xlog1py

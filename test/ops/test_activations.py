@@ -26,11 +26,15 @@ def test_large_inputs_saturate(fn):
     with_gradients.using(in_float64=True)(fn, torch.cat([sizes, -sizes]))
 
 
-@each("fn", [F.gelu, F.silu, F.mish, F.softplus, F.elu, F.logsigmoid])
+@each("fn", [F.silu, F.mish, F.softplus, F.elu, F.logsigmoid])
 def test_tails_keep_their_relative_accuracy(fn):
-    # The CPU's float64 gelu cancels below -5.
-    x = sample(999, low=-5 if fn is F.gelu else -80, high=80)
-    within(6, x.dtype).using(in_float64=True)(fn, x)
+    x = sample(999, low=-80, high=80)
+    within(4, x.dtype).using(in_float64=True)(fn, x)
+
+
+def test_gelu_does_not_cancel_in_its_tail():
+    # Half an ULP of x^2 / 2 = 12.5 is up to 8 ULP of its exponential.
+    within(16, torch.float32).using(in_float64=True)(F.gelu, sample(999, low=-5, high=5))
 
 
 @each("fn", KINKED, core=[F.relu])

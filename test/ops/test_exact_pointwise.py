@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pytest
 import torch
 from ops.common import bit_patterns, close, each, exact, fails, normal_patterns, within
 
@@ -25,6 +26,15 @@ def test_fmod_at_any_quotient(dtype, unpacked):
         multiples = sample(2**14, dtype, -most, most, seed=1)
         check(torch.fmod, divisors * multiples, divisors)
         check(torch.fmod, divisors * multiples.round(), divisors)
+
+
+@pytest.mark.core
+def test_long_loops_in_long_packets():
+    """Old Mesa ends an invocation's loops after 65,535 trips in all."""
+    huge = sample(2**17, torch.float64) * 1e300
+    exact.using(reference=np.fmod)(torch.fmod, huge, 3e-280)
+    exact(torch.pow, torch.full((2**17,), 3), 2**63 - 1)
+    exact(torch.pow, torch.full((2**17,), 3), torch.tensor([2**63 - 1]))
 
 
 @each("fn", [torch.remainder, torch.floor_divide], core=[torch.remainder])
