@@ -56,6 +56,10 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   at::native::ldexp_stub.set_privateuse1_dispatch_ptr(add_to_exponent);
   add_kernel(m, "nan_to_num.out", at::native::nan_to_num_out);
   add_kernel(m, "frexp.Tensor_out", at::native::frexp_out);
+  // ATen's composites would reach the stub too, but could not fall back.
+  add_kernel(m, "ldexp.Tensor", at::native::ldexp);
+  add_kernel(m, "ldexp_", at::native::ldexp_);
+  add_kernel(m, "ldexp.out", at::native::ldexp_out);
 }
 
 }  // namespace

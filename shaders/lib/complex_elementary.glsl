@@ -44,7 +44,8 @@ complex tangent(complex z) { return hyperbolic_tangent(z.yx).yx; }
 
 // Whether 1 vanishes beside z.
 bool is_huge(complex z) {
-  return either(absolute(z.x) > power_of_two(MANTISSA + 2), absolute(z.y) > power_of_two(MANTISSA + 2));
+  real limit = power_of_two(MANTISSA + 2);
+  return either(absolute(z.x) > limit, absolute(z.y) > limit);
 }
 
 // The real parts of asin(z) and acos(z), and the imaginary part of asin(z). Kahan's products of
@@ -80,7 +81,8 @@ complex area_cosine(complex z) {
 
 complex area_tangent(complex z) {
   if (is_huge(z) && (is_infinite(z.x) || is_infinite(z.y) || !is_nan(z))) {
-    real modulus = absolute(z), inverse = is_finite(modulus) ? divide(divide(z.x, modulus), modulus) : 0;
+    real modulus = absolute(z);
+    real inverse = is_finite(modulus) ? divide(divide(z.x, modulus), modulus) : 0;
     return complex(copy_sign(inverse, z.x), is_nan(z.y) ? NAN : copy_sign(PI / 2, z.y));
   }
   real a = absolute(z.x), distance = hypotenuse(1 - a, z.y);

@@ -45,7 +45,8 @@ real square_root(real x) {
 real hypotenuse(real x, real y) {
   if (is_infinite(x) || is_infinite(y)) return INFINITY;
   // Scaling by a power of two keeps the squares in range.
-  int exponent = clamp(int(max(magnitude_of(x), magnitude_of(y)) >> MANTISSA) - BIAS, 2 - BIAS, BIAS - 2);
+  Bits larger = max(magnitude_of(x), magnitude_of(y));
+  int exponent = clamp(int(larger >> MANTISSA) - BIAS, 2 - BIAS, BIAS - 2);
   precise real2 scaled = real2(x, y) * power_of_two(-exponent);
   return square_root(scaled.x * scaled.x + scaled.y * scaled.y) * power_of_two(exponent);
 }

@@ -77,12 +77,17 @@ real reduce_angle(real x, out uint quadrant) {
   return r;
 }
 
+// (cos(r) - 1) / z and (sin(r) / r - 1) / z, where z = r^2 is up to (pi/4)^2.
+real2 circular_series(real z) {
+  HORNER(sin_tail, SIN_SERIES, BY_PRECISION(4, 8), z);
+  HORNER(cos_tail, COS_SERIES, BY_PRECISION(4, 7), z);
+  return real2(z * cos_tail - real(0.5), sin_tail);
+}
+
 real2 cos_and_sin(real x) {
   uint quadrant;
   real r = reduce_angle(x, quadrant), z = r * r;
-  HORNER(sin_tail, SIN_SERIES, BY_PRECISION(4, 8), z);
-  HORNER(cos_tail, COS_SERIES, BY_PRECISION(4, 7), z);
-  real2 result = real2(1 - z * (real(0.5) - z * cos_tail), r + r * z * sin_tail);
+  real2 series = circular_series(z), result = real2(1 + z * series.x, r + r * z * series.y);
   result = (quadrant & 1) != 0 ? real2(-result.y, result.x) : result;
   result = (quadrant & 2) != 0 ? -result : result;
   return real2(result.x, is_tiny(x) ? x : sign_bit(x) ? negate(result.y) : result.y);
@@ -92,8 +97,14 @@ real cosine(real x) { return cos_and_sin(x).x; }
 real sine(real x) { return cos_and_sin(x).y; }
 
 real tangent(real x) {
-  real2 point = cos_and_sin(x);
-  return unless_negligible(x, divide(point.y, point.x));
+  uint quadrant;
+  real r = reduce_angle(x, quadrant), z = r * r;
+  real2 series = circular_series(z);
+  // Only what tan(r) adds to r is a quotient, which keeps its rounding small.
+  real near = r + divide(r * z * (series.y - series.x), 1 + z * series.x);
+  real far = divide(real(-1), near);
+  real result = (quadrant & 1) != 0 ? far : near;
+  return unless_negligible(x, sign_bit(x) ? -result : result);
 }
 
 // asin(a) for a up to 1/2. Above that, asin(sqrt((1 - a) / 2)), which is acos(a) / 2.
@@ -106,7 +117,7 @@ real folded_arc_sine(real a) {
   return s + s * tail;
 }
 
-// pi * turns - angle, where the factor is 0, 1/2 or 1.
+// pi * turns - angle, where turns is 0, 1/2 or 1.
 real from_half_turns(real turns, real angle) {
   precise real difference = turns * PI - (angle - turns * PI_LOW);
   return difference;
@@ -114,7 +125,8 @@ real from_half_turns(real turns, real angle) {
 
 real arc_sine(real x) {
   real a = absolute(x), folded = folded_arc_sine(a);
-  return unless_negligible(x, copy_sign(a > real(0.5) ? from_half_turns(0.5, 2 * folded) : folded, x));
+  real unfolded = from_half_turns(0.5, 2 * folded);
+  return unless_negligible(x, copy_sign(a > real(0.5) ? unfolded : folded, x));
 }
 
 real arc_cosine(real x) {

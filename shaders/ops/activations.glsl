@@ -16,7 +16,9 @@ T op(T x, T slope) { return is_less(0, x) ? x : x * slope; }
 #endif
 
 #ifdef OP_leaky_relu_backward
-T op(T x, T gradient, T slope, int x_is_result) { return is_less(0, x) ? gradient : gradient * slope; }
+T op(T x, T gradient, T slope, int x_is_result) {
+  return is_less(0, x) ? gradient : gradient * slope;
+}
 #endif
 
 #ifdef OP_prelu_backward

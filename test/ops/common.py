@@ -13,10 +13,19 @@ agrees = exact.using(raises=None)
 HAS_NAMES = hasattr(torch.Tensor, "names")
 
 
+def has_float64():
+    return getattr(torch, torch_ext.DEVICE_NAME).get_device_properties().capabilities["float64"]
+
+
 def through_float64(check):
     """For a call that computes in float64 although no argument or result shows it."""
-    properties = getattr(torch, torch_ext.DEVICE_NAME).get_device_properties()
-    return check.using(allow_fallback=not properties.capabilities["float64"])
+    return check.using(allow_fallback=not has_float64())
+
+
+def beyond_the_cpu(dtype):
+    """For a test that the CPU fails, and so the fallback too."""
+    if dtype == torch.float64 and not has_float64():
+        pytest.skip("This device leaves float64 to the CPU")
 
 
 def each(name, values, core=()):

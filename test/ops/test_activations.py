@@ -4,7 +4,7 @@ import functools
 
 import torch
 from ops.common import close, each, exact, fails, within
-from torch.nn import functional as F  # noqa: N812
+from torch.nn import functional as F
 
 from torch_ext.testing.operands import sample, special_values
 

@@ -1,17 +1,18 @@
-"""The circular and hyperbolic functions and the kin of exp and log, as docs/numerics.md bounds them."""
+"""The elementary functions. docs/numerics.md states the bounds that are tested here."""
 
 import math
 
 import numpy as np
 import pytest
 import torch
-from ops.common import close, each, exact, fails, normal_patterns, within
+from ops.common import beyond_the_cpu, close, each, exact, fails, normal_patterns, within
 
 from torch_ext._native import C
 from torch_ext.testing.operands import COMPLEXES, sample, special_pairs, special_values
 
 NAMES = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp2 expm1 log2 log10 log1p"
 UNARY = [getattr(torch, name) for name in NAMES.split()] + [torch.sigmoid]
+BINARY = [torch.atan2, torch.hypot]
 FULL = [torch.float32, torch.float64]
 
 
@@ -31,10 +32,11 @@ def accurate(fn, *args):
     within(4, args[0].dtype).using(reference=reference)(fn, *args)
 
 
-def sweep(dtype, seed=0):
+def sweep(dtype, seed=0, count=2**15):
     bounds = (1, 3, 1.1 * math.log(torch.finfo(dtype).max), 7000)
-    ranges = [sample(2**12, dtype, -bound, bound, seed) for bound in bounds]
-    return torch.cat([special_values(dtype, False), normal_patterns(dtype, 2**14, seed), *ranges])
+    ranges = [sample(count // 8, dtype, -bound, bound, seed) for bound in bounds]
+    anywhere = normal_patterns(dtype, count // 2, seed)
+    return torch.cat([special_values(dtype, subnormals=False), anywhere, *ranges])
 
 
 @pytest.fixture
@@ -44,9 +46,11 @@ def refined():
     C.tune([])
 
 
-@each("fn", UNARY)
-@each("dtype", FULL, core=[torch.float32])
+@each("fn", UNARY, core=[torch.sin, torch.asin, torch.tanh, torch.log1p, torch.expm1])
+@each("dtype", FULL)
 def test_sweep(fn, dtype, unpacked):
+    if fn in (torch.sinh, torch.cosh):
+        beyond_the_cpu(dtype)
     accurate(fn, sweep(dtype))
 
 
@@ -55,8 +59,8 @@ def test_sweep_as_a_gpu_runs_it(fn, refined):
     accurate(fn, sweep(torch.float32)[: 2**15])
 
 
-@each("fn", [torch.sin, torch.cos, torch.tan])
-@each("dtype", FULL, core=[torch.float32])
+@each("fn", [torch.sin, torch.cos, torch.tan], core=[torch.tan])
+@each("dtype", FULL)
 def test_angles_beside_the_zeros(fn, dtype, unpacked):
     counts = torch.cat([torch.arange(2**14), torch.arange(2**14) * 8191])
     # Of all floats and doubles, these lie nearest to a multiple of pi/2.
@@ -71,7 +75,7 @@ def test_huge_and_ordinary_angles_share_a_packet():
     accurate(torch.sin, angles)
 
 
-@each("fn", [torch.atan2, torch.hypot])
+@each("fn", BINARY)
 @each("dtype", FULL, core=[torch.float32])
 def test_binary_sweep(fn, dtype, unpacked):
     accurate(fn, sweep(dtype), sweep(dtype, seed=1))

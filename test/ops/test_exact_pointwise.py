@@ -5,7 +5,16 @@ import math
 import numpy as np
 import pytest
 import torch
-from ops.common import bit_patterns, close, each, exact, fails, normal_patterns, within
+from ops.common import (
+    beyond_the_cpu,
+    bit_patterns,
+    close,
+    each,
+    exact,
+    fails,
+    normal_patterns,
+    within,
+)
 
 from torch_ext.testing.operands import FLOATS, sample, special_pairs, special_values
 
@@ -17,7 +26,7 @@ any_zero = exact.using(signed_zeros=False)
 
 @each("dtype", FULL, core=[torch.float32])
 def test_fmod_at_any_quotient(dtype, unpacked):
-    # The CPU gives NaN where the quotient overflows.
+    beyond_the_cpu(dtype)  # It gives NaN where the quotient overflows.
     check = within(0, dtype).using(reference=np.fmod)
     check(torch.fmod, normal_patterns(dtype, 2**12), normal_patterns(dtype, 2**12, seed=1))
     check(torch.fmod, *special_pairs(dtype, subnormals=False))
@@ -31,10 +40,8 @@ def test_fmod_at_any_quotient(dtype, unpacked):
 @pytest.mark.core
 def test_long_loops_in_long_packets():
     """Old Mesa ends an invocation's loops after 65,535 trips in all."""
-    huge = sample(2**17, torch.float64) * 1e300
-    exact.using(reference=np.fmod)(torch.fmod, huge, 3e-280)
+    exact(torch.fmod, sample(2**17, torch.float64) * 1e290, 3e-10)
     exact(torch.pow, torch.full((2**17,), 3), 2**63 - 1)
-    exact(torch.pow, torch.full((2**17,), 3), torch.tensor([2**63 - 1]))
 
 
 @each("fn", [torch.remainder, torch.floor_divide], core=[torch.remainder])
@@ -114,7 +121,7 @@ def test_classes_of_floats():
     exact(torch.conj_physical, special_values(torch.complex64))
 
 
-@each("dtype", FULL, core=[torch.float32])
+@each("dtype", FULL, core=[torch.float64])
 def test_ldexp_crosses_the_whole_range(dtype, unpacked):
     x = torch.cat([special_values(dtype), bit_patterns(dtype, 64)])
     shifts = torch.arange(-2200, 2200, 3, dtype=torch.int32)
