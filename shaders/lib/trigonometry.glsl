@@ -1,7 +1,5 @@
 // The circular functions and their inverses over the whole range, from Taylor series after an
 // exact reduction.
-#ifndef TRIGONOMETRY
-#define TRIGONOMETRY
 
 const real PI = real(3.141592653589793lf);
 const real PI_LOW = real(BY_PRECISION(-8.742278000372485e-8lf, 1.2246467991473532e-16lf));
@@ -153,4 +151,3 @@ real angle_of(real y, real x) {
 }
 
 real arc_tangent(real x) { return unless_negligible(x, angle_of(x, 1)); }
-#endif
