@@ -49,7 +49,8 @@ void work(uint first_item) {
 #if LOCKSTEP
     member_offsets = member_starts;
     [[unroll]] for (int member = 0; member < WORKGROUP; ++member) {
-      WALK(0, INNER_RANK, position, member_offsets[member])
+      // Lavapipe runs the body once more with no member active, and still makes these loads.
+      WALK(0, INNER_RANK, min(position, steps - 1), member_offsets[member])
     }
 #endif
     int inner[WALKED] = offsets;

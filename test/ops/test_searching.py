@@ -142,3 +142,16 @@ def test_histograms_of_a_range_that_is_not_finite(fn):
         fails(fn, torch.tensor([1, bad]), 3)
     fails(fn, torch.ones(2), 0)
     exact(fn, torch.tensor([0.0, 4]), 4)
+
+
+def test_tally_reads_nothing_past_weights_that_fill_their_buffer(run_script):
+    run_script(
+        """
+        import torch
+        from torch_ext.testing import DEVICE
+
+        for count in (2**22, 2**23):
+            x, weight = torch.rand(count).to(DEVICE), torch.ones(count, device=DEVICE)
+            assert torch.histogram(x, 100, weight=weight).hist.sum().item() == count
+        """
+    )
