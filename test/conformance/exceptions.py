@@ -104,7 +104,7 @@ EXCEPTIONS = [
     ),
     Exempt(
         "index_reduce.prod",
-        "The CPU rounds a product after each factor. The device rounds once, and is no further off.",
+        "The CPU rounds after each factor. The device rounds once, and is no further off.",
         {"in_float64": True, "cpu_errors": 1},
         dtypes="float16",
         forms="gradient",
@@ -149,7 +149,7 @@ EXCEPTIONS = [
     ),
     Exempt("linalg.householder_product", ILL_CONDITIONED, AS_THE_CPU, forms="gradient"),
     Exempt(
-        "rsqrt|nn.functional.(normalize|binary_cross_entropy)",
+        "rsqrt|masked.prod|nn.functional.(normalize|binary_cross_entropy)",
         ROUNDED_STEPS,
         AS_THE_CPU,
         dtypes="b?float16",
