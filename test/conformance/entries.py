@@ -1,5 +1,6 @@
 """Checks one op_db entry, in one dtype, against the CPU."""
 
+import contextlib
 import dataclasses
 import functools
 import random
@@ -16,9 +17,10 @@ from torch.utils import _pytree as pytree
 
 import torch_ext
 from torch_ext.testing import DEVICE, Matcher, OnCpu
+from torch_ext.testing.operands import DTYPES
 
 ENTRIES = {op.full_name.rstrip("."): op for op in op_db}
-FORMS = ("plain", "strided", "out", "inplace", "gradient", "error")
+FORMS = ("plain", "strided", "out", "inplace", "gradient", "error", "unsupported")
 
 
 def name_of(dtype):
@@ -69,6 +71,16 @@ def _samples(entry, dtype, requires_grad):
     return list(op.sample_inputs_func(op, "cpu", dtype, requires_grad))
 
 
+def _unsupported_samples(entry):
+    """Two in each dtype that the CPU lacks, if op_db can make them."""
+    samples = []
+    for dtype in DTYPES:
+        if name_of(dtype) not in dtypes_of(entry):
+            with contextlib.suppress(Exception):
+                samples += _samples(entry, dtype, False)[:2]
+    return samples
+
+
 def _calls(entry, dtype, form, choose):
     """Gives (function, args, kwargs)."""
     op = ENTRIES[entry]
@@ -77,6 +89,9 @@ def _calls(entry, dtype, form, choose):
             # Two Python numbers are wrong for a binary operator, but involve no device.
             if torch.is_tensor(bad.sample_input.input) or not isinstance(op, BinaryUfuncInfo):
                 yield op.op, *_call_of(bad.sample_input)
+        return
+    if form == "unsupported":
+        yield from ((op.op, *_call_of(sample)) for sample in choose(_unsupported_samples(entry)))
         return
     wanted = {
         "out": op.supports_out,
@@ -161,12 +176,12 @@ def check_entry(entry, dtype_name, forms=FORMS, most=None, seed=0):
         return random.Random(seed).sample(samples, min(most or len(samples), len(samples)))
 
     dtypes, outcome = dtypes_of(entry), Outcome()
-    # The bad arguments bring their own dtypes, so they run once.
-    has_errors = dtype_name == ("float32" if "float32" in dtypes else dtypes[0])
+    # Bad arguments bring their own dtypes, so they run with one of the entry's.
+    leads = dtype_name == ("float32" if "float32" in dtypes else dtypes[0])
     before = Counter(torch_ext.fallback_counts())
     for form in forms:
         options = options_for(entry, dtype_name, form)
-        if options.pop("runs", True) and (form != "error" or has_errors):
+        if options.pop("runs", True) and (leads or form not in ("error", "unsupported")):
             with warnings.catch_warnings(action="ignore"):
                 calls = _calls(entry, getattr(torch, dtype_name), form, choose)
                 _check_form(calls, form, options, outcome)

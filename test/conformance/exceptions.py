@@ -158,6 +158,18 @@ EXCEPTIONS = [
     Exempt("logit", "The CPU rounds the odds to float16 first.", AS_THE_CPU, dtypes="float16"),
     Exempt("asin", ROUNDED_STEPS, AS_THE_CPU, dtypes="float16", forms="gradient"),
     Exempt("ldexp", ILL_CONDITIONED, AS_THE_CPU, dtypes="float32", forms="gradient"),
+    Exempt(
+        "nn.functional.max_pool1d",
+        "The device also takes integers, as the CPU does with return_indices=True.",
+        {"runs": False},
+        forms="unsupported",
+    ),
+    Exempt(
+        "nn.functional.hardshrink",
+        "For uint8 and a negative threshold, the device objects to the threshold first.",
+        {"error_types": False},
+        forms="unsupported",
+    ),
     Exempt("broadcast_shapes", "It takes and gives no tensor.", {"runs": False}),
     Exempt("equal", "It gives a Python bool.", {"runs": False}, forms="out"),
     Exempt("tensor_split", "PyTorch wants the indices on the CPU.", {"on_cpu": (1,)}),

@@ -9,7 +9,8 @@ HEAD = """# Operators
 
 `make conformance` writes this page. It runs the entries of `op_db`, PyTorch's own operator suite,
 on the device and on the CPU: every sample in every dtype that the CPU supports, as it is, with
-non-contiguous inputs, with `out=`, in place and with gradients, and the suite's bad arguments too.
+non-contiguous inputs, with `out=`, in place and with gradients. It also runs the suite's bad
+arguments, and two samples in each dtype that the CPU lacks.
 
 Results must have the CPU's dtype, shape, strides and exception type. Values must be within
 `torch.testing`'s default tolerance of the CPU's answer, in the same dtype or in double precision;
