@@ -190,5 +190,6 @@ def test_the_cpus_own_error_can_set_the_tolerance():
 
     check = assert_matches_cpu.using(in_float64=True, cpu_errors=2)
     check(off_by(-0.015), grid())
+    check(torch.clone, grid() > 2)
     with pytest.raises(AssertionError, match="12 of 12"):
         check(off_by(0.025), grid())

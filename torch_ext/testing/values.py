@@ -79,7 +79,8 @@ class Tolerance:
 
 def largest_error(actual: torch.Tensor, expected: torch.Tensor) -> float:
     """Among the elements that are finite on both sides."""
-    errors = (_plain(actual).to(_widest(actual)) - _plain(expected)).abs().nan_to_num(0, 0)
+    wide = _widest(actual)
+    errors = (_plain(actual).to(wide) - _plain(expected).to(wide)).abs().nan_to_num(0, 0)
     return float(errors.max()) if errors.numel() else 0
 
 
