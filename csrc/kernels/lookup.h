@@ -10,8 +10,8 @@ namespace torch_ext::kernels {
 struct Bounds {
   enum Negative : uint8_t { kInvalid, kFromEnd, kSkips };
 
-  const char* name;  // The operator's. It must be a literal.
-  Fault fault;       // For an invalid index. Zero skips it without a word.
+  const char* name;   // The operator's. It must be a literal.
+  uint8_t fault = 0;  // The Fault for an invalid index. Zero skips it without a word.
   Negative negative = kInvalid;
 };
 

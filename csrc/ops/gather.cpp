@@ -14,7 +14,6 @@ namespace {
 using namespace at::meta;
 using kernels::kIndexError;
 using kernels::kIndexOutOfRange;
-using Indices = c10::List<std::optional<at::Tensor>>;
 
 void gather(Structured<structured_gather>& op, const at::Tensor& self, int64_t dim,
             const at::Tensor& index, bool /*sparse_grad*/) {

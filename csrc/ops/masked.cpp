@@ -38,7 +38,7 @@ int64_t count_of(const at::Tensor& slots) {
 void pack(const char* name, const at::Tensor& vector, const at::Tensor& slots,
           const at::Tensor& values) {
   if (vector.numel() == 0) return;
-  const Places places = elements_of({name, {}}, vector, slots);
+  const Places places = elements_of({name}, vector, slots);
   kernels::scatter(places.bounds, places.axes, loop_over(places.view, values, slots));
 }
 

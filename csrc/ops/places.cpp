@@ -39,7 +39,7 @@ void merge_indices(Places& places) {
     total = next;
     last += std::max<int64_t>(size - 1, 0) * (stride / unit);
   }
-  places = {{places.bounds.name, {}}, places.view, {total}, {{last + 1, unit}}};
+  places = {{places.bounds.name}, places.view, {total}, {{last + 1, unit}}};
 }
 
 void fit_engine(Places& places) {

@@ -1,6 +1,7 @@
 // Elements of a tensor that index tensors select: what every indexing operator reads or writes.
 #pragma once
 
+#include <ATen/core/List.h>
 #include <ATen/core/Tensor.h>
 
 #include "csrc/kernels/lookup.h"
@@ -11,6 +12,7 @@ namespace torch_ext::ops {
 
 using kernels::Bounds;
 using kernels::Combine;
+using Indices = c10::List<std::optional<at::Tensor>>;
 
 // What the CPU's gather and scatter accept.
 inline constexpr Dtypes kScattered =

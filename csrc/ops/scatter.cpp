@@ -14,7 +14,6 @@ namespace {
 using namespace at::meta;
 using kernels::kIndexError;
 using kernels::kIndexOutOfRange;
-using Indices = c10::List<std::optional<at::Tensor>>;
 
 constexpr Dtypes kSliced = kNumbers | kBools | kComplex32;
 
@@ -45,7 +44,8 @@ void reduce_into(const at::Tensor& table, c10::function_ref<Places(const at::Ten
 
 template <class Op>
 const at::Tensor& starting_from(const at::Tensor& self, Op& op) {
-  return op.output.is_same(self) ? self : op.output.copy_(self);
+  if (!op.output.is_same(self)) op.output.copy_(self);
+  return op.output;
 }
 
 // A source may be larger than its index.

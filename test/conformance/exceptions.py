@@ -104,8 +104,9 @@ EXCEPTIONS = [
     ),
     Exempt(
         "index_reduce.prod",
-        "The CPU rounds after each factor. The device rounds once, and is no further off.",
-        {"in_float64": True, "cpu_errors": 1},
+        "The CPU rounds a product after each factor, and the device once. Against float64, the"
+        " CPU's relative error reaches 0.0015 and the device's 0.0009.",
+        {"rtol": 0.0024, "atol": 1e-5},
         dtypes="float16",
         forms="gradient",
     ),
