@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from conformance.workers import run_jobs
+from conformance import workers
 
 # Each kernel replaces the device's own. trunc stays as it is.
 PLANTED = """
@@ -47,5 +47,11 @@ def test_planted_faults_are_each_reported(run_script):
 
 
 def test_the_run_goes_on_after_a_job_hangs():
-    results = dict(run_jobs(time.sleep, [(600,), (0,)], workers=1, timeout=2))
+    results = dict(workers.run_jobs(time.sleep, [(600,), (0,)], workers=1, timeout=2))
     assert results == {(600,): "no answer in 2 s", (0,): None}
+
+
+def test_a_worker_is_replaced_after_its_share_of_jobs(monkeypatch):
+    monkeypatch.setattr(workers, "JOBS_PER_PROCESS", 2)
+    pids = [pid for _, pid in workers.run_jobs(os.getpid, [()] * 4, workers=1, timeout=60)]
+    assert pids[0] == pids[1] != pids[2] == pids[3]

@@ -2,9 +2,12 @@
 
 import multiprocessing
 import time
+from collections import Counter
 from multiprocessing.connection import wait
 
 _FORK = multiprocessing.get_context("fork")
+# A process keeps every shader that it has compiled, which comes to gigabytes over a whole run.
+JOBS_PER_PROCESS = 800
 
 
 def _serve(work, pipe):
@@ -25,7 +28,7 @@ def run_jobs(work, jobs, workers, timeout):
 
     The caller must not have used the device, which cannot cross a fork.
     """
-    waiting, idle, busy = list(reversed(jobs)), [], {}
+    waiting, idle, busy, served = list(reversed(jobs)), [], {}, Counter()
     while waiting or busy:
         while waiting and len(busy) < workers:
             process, pipe = idle.pop() if idle else _start(work)
@@ -41,7 +44,9 @@ def run_jobs(work, jobs, workers, timeout):
             except EOFError:
                 process.join()
                 result = f"crashed with status {process.exitcode}"
-            process.kill() if isinstance(result, str) else idle.append((process, pipe))
+            served[process] += 1
+            spent = isinstance(result, str) or served[process] == JOBS_PER_PROCESS
+            process.kill() if spent else idle.append((process, pipe))
             yield job, result
     for process, _ in idle:
         process.kill()
