@@ -45,7 +45,7 @@ bench: build
 	$(PYTHON) bench/run.py
 
 $(LINTERS)/.ready:
-	$(CONDA) create --yes --quiet --prefix $(abspath $(LINTERS)) --override-channels \
+	$(CONDA) create --yes --prefix $(abspath $(LINTERS)) --override-channels \
 		--channel conda-forge clang=22 clang-tools=22
 	touch $@
 

@@ -56,7 +56,8 @@ def _time_here(case: Case, options: argparse.Namespace) -> Row:
 
 def _line(label: str, row: Row, sweep: list[str]) -> str:
     line = (
-        f"{label:46}{row['cpu'] * 1e3:9.2f}{row['device'] * 1e3:9.2f}{row['device'] / row['cpu']:7.2f}"
+        f"{label:46}{row['cpu'] * 1e3:9.2f}{row['device'] * 1e3:9.2f}"
+        f"{row['device'] / row['cpu']:7.2f}"
         f"{row['small cpu'] * 1e6:10.1f}{row['small'] * 1e6:8.1f}{row['host'] * 1e6:7.1f}"
     )
     if "cuda" in row:

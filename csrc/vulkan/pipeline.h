@@ -51,9 +51,6 @@ struct Pipeline {
   Pipeline(const Capabilities& has, const Shader& shader);
 };
 
-// The descriptor bindings, in the order of the slots.
-enum Binding : uint8_t { kOutputBinding, kInputBinding, kStatusBinding, kArgumentBinding };
-
 inline constexpr uint32_t kMaxSlots = 16;
 
 }  // namespace torch_ext::vulkan

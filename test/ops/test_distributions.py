@@ -113,8 +113,8 @@ def test_bernoulli():
     assert_frequencies(filled(0, torch.bool).bernoulli_(0.3).long(), torch.tensor([0.7, 0.3]))
     p = torch.tensor([0, 0.01, 0.6, 1])
     heads = torch.bernoulli(p.to(DEVICE).expand(COUNT, 4)).cpu().long()
-    for column, chance in zip(heads.t(), p, strict=True):
-        assert column.float().mean() == pytest.approx(
+    for column, chance in zip(heads.t(), p.tolist(), strict=True):
+        assert column.float().mean().item() == pytest.approx(
             chance, abs=4 * (chance * (1 - chance) / COUNT) ** 0.5
         )
 
