@@ -38,9 +38,12 @@ bool is_below(int64_t index, int length) {
   return false;
 }
 
+// Lavapipe loads from an address that all invocations share even in a branch that none takes.
+int clamped(int index, int length) { return int(min(uint(index), uint(max(length, 1) - 1))); }
+
 #define DEFINE_LOAD(Tensor, name, Value, CONVERT)  \
   Value name(Tensor tensor, int64_t index) {       \
-    int at = int(index);                           \
+    int at = clamped(int(index), numel(tensor));   \
     if (is_below(index, numel(tensor))) {          \
       switch (tensor.slot) { LOAD_CASES(CONVERT) } \
     }                                              \
@@ -52,7 +55,8 @@ bool is_below(int64_t index, int length) {
   int dim(Tensor tensor) { return RANK_OF[tensor.slot]; }                                    \
   int size(Tensor tensor, int d) {                                                           \
     if (d < 0) d += dim(tensor);                                                             \
-    return is_below(d, dim(tensor)) ? int(argument_word(SHAPE_AT[tensor.slot] + 1 + d)) : 0; \
+    int at = SHAPE_AT[tensor.slot] + clamped(d + 1, dim(tensor) + 1);                        \
+    return is_below(d, dim(tensor)) ? int(argument_word(at)) : 0;                            \
   }                                                                                          \
   DEFINE_LOAD(Tensor, load, T, TO_T)                                                         \
   DEFINE_LOAD(Tensor, load_int, int, to_int)                                                 \

@@ -193,6 +193,14 @@ def test_an_index_out_of_range_is_skipped_and_reported(library, index):
     assert whole.tolist() == [0] * 8
 
 
+def test_a_far_index_that_all_threads_share_is_reported():
+    source = "kernel void pick(Output y, Input x, int i) { store(y, THREAD, load(x, i)); }"
+    x = torch.zeros(4, device=DEVICE)
+    with pytest.raises(IndexError, match="pick: an index"):
+        compile_shader(source).pick(x.clone(), x, -(2**29))
+        torch.accelerator.synchronize()
+
+
 def test_autograd_notices_a_write(library):
     weight = torch.ones(3, device=DEVICE, requires_grad=True)
     x = torch.ones(3, device=DEVICE)

@@ -44,7 +44,9 @@ Access access_of(const Loop& loop, const Operand& operand, int64_t packet) {
   if (operand.source == Source::Index) return Access::Index;
   if (packet == 1) return Access::Strided;
   if (operand.packet_stride == 0) return Access::Broadcast;
-  if (!is_packed(loop, operand, packet, operand.packet_stride)) return Access::Strided;
+  if (!is_packed(loop, operand, packet, operand.packet_stride)) {
+    return operand.packet_stride == operand.size() ? Access::Unaligned : Access::Strided;
+  }
   return operand.packet_stride > 0 ? Access::Packed : Access::Reversed;
 }
 

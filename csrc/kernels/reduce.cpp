@@ -61,7 +61,8 @@ class Pass {
     const int64_t limit = std::min(tuning_.packet_bytes / data.size(), kMaxPacket);
     const bool reachable =
         sparseness(packet_dim_) < max_unsplit_bytes(*loop_.device) / (2 * kMaxPacket);
-    if (loop_.numel() >= tuning_.packet_threshold && reachable) max_packet_ = limit;
+    // Packets pay sooner than in the elementwise engine, since they also spare passes.
+    if (loop_.numel() >= tuning_.packet_threshold / kMaxPacket && reachable) max_packet_ = limit;
   }
 
   bool packet_is_inner() const { return packet_dim_ < loop_.inner; }

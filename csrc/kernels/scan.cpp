@@ -80,11 +80,18 @@ class Scan {
     return across_ ? 1 : std::min(max_packet_, length & -length);
   }
 
+  // A team's two boards must fit the shared memory that every device has.
+  int64_t teamed_workgroup() const {
+    constexpr int64_t kSharedBytes = 16384;
+    const auto state_bytes = static_cast<int64_t>(fold_.parts * c10::elementSize(fold_.part));
+    return power_below(std::min({kSharedBytes / (2 * state_bytes), tuning_.workgroup,
+                                 int64_t{loop_.device->capabilities().max_workgroup}}));
+  }
+
   int64_t team_for(int64_t length) const {
     if (across_) return 1;
-    return power_below(
-        std::min({length / packet_along(length) / tuning_.team_run, tuning_.team, tuning_.workgroup,
-                  int64_t{loop_.device->capabilities().max_workgroup}}));
+    return power_below(std::min(
+        {length / packet_along(length) / tuning_.team_run, tuning_.team, teamed_workgroup()}));
   }
 
   int64_t run_length() const {
@@ -123,6 +130,7 @@ class Scan {
     Kernel kernel = pass_kernel("scan", fold_, ends_.reads_parts, ends_.writes_parts);
     kernel.arguments = arguments;
     kernel.team_shift = static_cast<int>(arguments[0]);
+    if (team > 1) kernel.workgroup = static_cast<int>(teamed_workgroup());
     kernel.options[2] = {"CARRIES", carries ? 1 : 0};
     kernel.options[3] = {"TEAMED", team > 1 ? 1 : 0};
     const Loop rest = across_ ? loop.take_packets(1, packet_for(loop.sizes[1], max_packet_))

@@ -30,7 +30,7 @@ struct Option {
   int64_t value = 0;
 };
 
-enum class Access : uint8_t { Packed, Reversed, Strided, Broadcast, Index, Constant };
+enum class Access : uint8_t { Packed, Reversed, Strided, Broadcast, Unaligned, Index, Constant };
 
 struct OperandForm {
   ScalarType dtype;

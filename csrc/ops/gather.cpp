@@ -19,7 +19,9 @@ void gather(Structured<structured_gather>& op, const at::Tensor& self, int64_t d
             const at::Tensor& index, bool /*sparse_grad*/) {
   if (index.numel() == 0) return;
   check_dtype("gather", self.scalar_type(), kScattered);
-  read(elements_along({"gather", kIndexOutOfRange}, self, dim, index), op.output);
+  // A table beyond the binding range takes several launches, and each reads all the indices.
+  const at::Tensor kept = index.is_alias_of(op.output) ? index.clone() : index;
+  read(elements_along({"gather", kIndexOutOfRange}, self, dim, kept), op.output);
 }
 
 at::Tensor index_into(Form form, at::Tensor out, const at::Tensor& self, const Indices& indices) {

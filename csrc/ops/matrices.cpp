@@ -75,7 +75,7 @@ at::Tensor& eye_out(int64_t rows, int64_t columns, at::Tensor& out) {
 
 at::Tensor trace(const at::Tensor& self) {
   check_dtype("trace", self.scalar_type(),
-              TORCH_EXT_TORCH_AT_LEAST(15) ? kNumbers : kNumbers & ~kHalves);
+              runtime::kTraceTakesHalves ? kNumbers : kNumbers & ~kHalves);
   TORCH_CHECK(self.dim() == 2, "trace: expected a matrix, but got tensor with dim ", self.dim());
   return self.diagonal().sum();
 }

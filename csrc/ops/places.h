@@ -16,7 +16,7 @@ using Indices = c10::List<std::optional<at::Tensor>>;
 
 // What the CPU's gather and scatter accept.
 inline constexpr Dtypes kScattered =
-    kNumbers | kBools | (TORCH_EXT_TORCH_AT_LEAST(15) ? kWideUnsigned : 0);
+    kNumbers | kBools | (runtime::kScatterTakesWideUnsigned ? kWideUnsigned : 0);
 
 struct Places {
   Bounds bounds;

@@ -140,7 +140,7 @@ void fold_plainly(const char* name, at::ScalarType dtype, kernels::Loop loop) {
 }
 
 void nansum(at::TensorIterator& iter) {
-  TORCH_CHECK(TORCH_EXT_TORCH_AT_LEAST(15) || !c10::isComplexType(iter.dtype()),
+  TORCH_CHECK(runtime::kComplexNansumIsNotImplemented || !c10::isComplexType(iter.dtype()),
               "nansum does not support complex inputs");
   check_dtype("nansum", iter.dtype(), kFloats);
   fold_plainly("nansum", iter.dtype(), kernels::reduction_loop(iter));

@@ -6,6 +6,15 @@
 
 #define TORCH_EXT_TORCH_AT_LEAST(minor) (TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= (minor))
 
+namespace torch_ext::runtime {
+
+// The dtypes that the CPU's kernels accept, where versions differ.
+inline constexpr bool kTraceTakesHalves = TORCH_EXT_TORCH_AT_LEAST(13);
+inline constexpr bool kScatterTakesWideUnsigned = TORCH_EXT_TORCH_AT_LEAST(14);
+inline constexpr bool kComplexNansumIsNotImplemented = TORCH_EXT_TORCH_AT_LEAST(15);
+
+}  // namespace torch_ext::runtime
+
 // 2.13 removed named tensors.
 #if TORCH_EXT_TORCH_AT_LEAST(13)
 #define TORCH_EXT_IF_NAMED(...)

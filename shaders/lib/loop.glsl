@@ -43,6 +43,7 @@ struct Arguments {
 #define REVERSED 1
 #define STRIDED 2
 #define BROADCAST 3
+#define UNALIGNED 4  // Side by side, but not in words wider than an element.
 
 // Lavapipe's gathers are four times as slow as its loads from an address that the whole workgroup
 // shares. In lockstep, the workgroup is one subgroup and knows where each member's data lies. It

@@ -11,7 +11,7 @@
 #if ACCESS == REVERSED
 #define ELEMENT(i) VALUES[COUNT - 1 - (i)]
 #define WORD_OFFSET(w) (w * WORD - (COUNT - 1) * SIZE)
-#elif ACCESS == STRIDED && COUNT > 1
+#elif (ACCESS == STRIDED || ACCESS == BROADCAST) && COUNT > 1
 #define ELEMENT(i) VALUES[i]
 #define WORD_OFFSET(w) (w * args.packet_strides[SLOT])
 #else

@@ -157,7 +157,7 @@ EXCEPTIONS = [
         forms="gradient",
     ),
     Exempt("logit", "The CPU rounds the odds to float16 first.", AS_THE_CPU, dtypes="float16"),
-    Exempt("asin", ROUNDED_STEPS, AS_THE_CPU, dtypes="float16", forms="gradient"),
+    Exempt(r"asin|.*polygamma_n_0", ROUNDED_STEPS, AS_THE_CPU, dtypes="float16", forms="gradient"),
     Exempt("ldexp", ILL_CONDITIONED, AS_THE_CPU, dtypes="float32", forms="gradient"),
     Exempt(
         "nn.functional.max_pool1d",
@@ -215,8 +215,6 @@ MAY_FALL_BACK = {
     r"|(batch|layer|group)_norm|grid_sampler|embedding|attention|im2col|col2im|channel_shuffle"
     r"|segment_reduce).*",
 }
-# In these entries, operators that have a shader for strided tensors also meet sparse ones.
-ON_SPARSE_TENSORS = {r"sparse\..*": r"$^"}
 
 
 def options_for(entry, dtype, form):
@@ -227,8 +225,6 @@ def options_for(entry, dtype, form):
     return options
 
 
-def may_fall_back(operator, entry):
+def may_fall_back(operator):
     name = operator.removeprefix("aten::").rstrip("_")
-    patterns = [*MAY_FALL_BACK.values()]
-    patterns += [names for key, names in ON_SPARSE_TENSORS.items() if re.fullmatch(key, entry)]
-    return any(re.fullmatch(pattern, name) for pattern in patterns)
+    return any(re.fullmatch(pattern, name) for pattern in MAY_FALL_BACK.values())

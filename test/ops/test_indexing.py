@@ -259,3 +259,9 @@ def test_tables_beyond_the_binding_range(run_script):
         """,
         TORCH_EXT_MAX_RANGE=65536,
     )
+
+
+@pytest.mark.core
+def test_gather_over_its_own_indices():
+    table, index = torch.arange(20_000).flip(0), torch.randint(20_000, (500,))
+    exact(lambda table, index: torch.gather(table, 0, index, out=index), table, index)

@@ -107,6 +107,12 @@ def test_fill_and_item(dtype):
         agrees.over(torch.Tensor.fill_, [(values, value), (values[0], value)])
 
 
+def test_filling_a_large_expanded_view_spares_its_neighbours(tuning):
+    column = sample((64, 32))[:, :1].expand(64, 128)
+    exact(torch.Tensor.fill_, column, 3)
+    exact(torch.Tensor.zero_, sample(64)[:1].expand(8192))
+
+
 def test_fill_any_layout():
     for x in layouts(sample((3, 4, 5))).values():
         exact(torch.Tensor.fill_, x, 3)
