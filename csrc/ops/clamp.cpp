@@ -1,6 +1,8 @@
 // Elementwise maxima and minima, and the operators that clamp.
 #include <ATen/native/BinaryOps.h>
 
+#include <ATen/ops/_add_relu_ops.h>
+
 #include "csrc/ops/pointwise.h"
 
 namespace torch_ext::ops {

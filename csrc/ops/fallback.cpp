@@ -194,8 +194,9 @@ void note_fallback(const std::string& name) {
   std::unique_lock lock(counts_mutex);
   const bool first = ++counts[name] == 1;
   lock.unlock();
-  if (first)
+  if (first) {
     TORCH_WARN(name, " has no shader for these arguments and runs on the CPU, which is slow");
+  }
 }
 
 void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {

@@ -10,14 +10,15 @@ using OptionalTensor = std::optional<at::Tensor>;
 
 // The CPU has its convolution kernels under other names.
 void convolution(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
-  run_on_cpu(find_operator("convolution").value(), stack);
+  run_on_cpu(c10::Dispatcher::singleton().findSchemaOrThrow("aten::convolution", ""), stack);
 }
 
 void convolution_backward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const auto gradient = stack->end() - std::ssize(op.schema().arguments());
   const std::vector<int64_t> bias_sizes = {gradient->toTensor().size(1)};
   stack->emplace(gradient + 3, bias_sizes);
-  run_on_cpu(find_operator("convolution_backward").value(), stack);
+  run_on_cpu(c10::Dispatcher::singleton().findSchemaOrThrow("aten::convolution_backward", ""),
+             stack);
 }
 
 at::Tensor biased(const at::Tensor& gates, const OptionalTensor& bias) {

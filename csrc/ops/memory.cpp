@@ -73,7 +73,7 @@ const at::Tensor& resize(const at::Tensor& self, at::IntArrayRef sizes,
   if (self.sizes() != sizes) reshape_in_place(self, sizes, {}, self.storage_offset());
   if (format) self.unsafeGetTensorImpl()->empty_tensor_restride(*format);
   if (fills_new_memory()) at::native::fill_resize_deterministic_(self, old_bytes);
-  return self;
+  return self;  // NOLINT(bugprone-return-const-ref-from-parameter): resize_'s schema demands it.
 }
 
 at::Tensor& set_storage(at::Tensor& self, at::Storage storage, int64_t offset,

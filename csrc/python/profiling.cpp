@@ -12,6 +12,7 @@ using vulkan::Span;
 // Python gets one object for each scope, however many spans lie in it.
 std::vector<std::shared_ptr<Scope>> scopes_of(const Span& span) {
   std::vector<std::shared_ptr<Scope>> scopes;
+  scopes.reserve(span.cause.labels.size());
   for (const auto& label : span.cause.labels) {
     scopes.push_back(std::const_pointer_cast<Scope>(std::static_pointer_cast<const Scope>(label)));
   }

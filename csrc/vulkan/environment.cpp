@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstdlib>
+#include <memory>
 #include <sstream>
 #include <stdexcept>
 
@@ -17,8 +18,8 @@ std::vector<std::string> list_variable(const char* name) {
 
 uint64_t parse_count(std::string_view text, std::string_view name) {
   uint64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, value);
+  const char* end = std::to_address(text.end());
+  const auto parsed = std::from_chars(std::to_address(text.begin()), end, value);
   if (parsed.ec != std::errc() || parsed.ptr != end) {
     throw std::runtime_error(std::string(name) + " takes whole numbers, not '" + std::string(text) +
                              "'");

@@ -150,14 +150,14 @@ EXCEPTIONS = [
     ),
     Exempt("linalg.householder_product", ILL_CONDITIONED, AS_THE_CPU, forms="gradient"),
     Exempt(
-        "rsqrt|masked.prod|nn.functional.(normalize|binary_cross_entropy)",
+        "rsqrt|masked.(prod|logsumexp)|nn.functional.(normalize|binary_cross_entropy)",
         ROUNDED_STEPS,
         AS_THE_CPU,
         dtypes="b?float16",
         forms="gradient",
     ),
     Exempt("logit", "The CPU rounds the odds to float16 first.", AS_THE_CPU, dtypes="float16"),
-    Exempt(r"asin|.*polygamma_n_0", ROUNDED_STEPS, AS_THE_CPU, dtypes="float16", forms="gradient"),
+    Exempt("asin", ROUNDED_STEPS, AS_THE_CPU, dtypes="float16", forms="gradient"),
     Exempt("ldexp", ILL_CONDITIONED, AS_THE_CPU, dtypes="float32", forms="gradient"),
     Exempt(
         "nn.functional.max_pool1d",
@@ -179,6 +179,14 @@ EXCEPTIONS = [
         "Trigamma is infinite at the negative integers. The CPU rounds pi x and gives over 1e12.",
         {"canonical": lambda result: result.masked_fill_(result > 1e12, float("inf"))},
         dtypes=r"int\d+",
+    ),
+    Exempt(
+        ".*polygamma_n_0",
+        "Against float64, the CPU's polygamma(4) is off by up to 0.00096 and the device's by"
+        " 0.00049. Each side then rounds its product with the incoming gradient.",
+        {"rtol": 0.0025, "atol": 1e-5},
+        dtypes="float16",
+        forms="gradient",
     ),
     Exempt(
         r"special.(bessel_[jy][01]|airy_ai)",
