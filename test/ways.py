@@ -40,7 +40,12 @@ WAYS = {
         "TORCH_EXT_TUNING": "class=gpu",
     },
     "width-128": lambda: {"LP_NATIVE_VECTOR_WIDTH": "128", **mesa_cache("128")},
-    "width-512": lambda: {"LP_NATIVE_VECTOR_WIDTH": "512", **mesa_cache("512")},
+    # At this width, Mesa 26's compiler crashes wherever it joins two words into 64 bits.
+    "width-512": lambda: {
+        "LP_NATIVE_VECTOR_WIDTH": "512",
+        "VK_DRIVER_FILES": system_lavapipe(),
+        **mesa_cache("512"),
+    },
     "system-mesa": lambda: {"VK_DRIVER_FILES": system_lavapipe()},
 }
 
