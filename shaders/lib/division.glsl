@@ -80,7 +80,7 @@ real long_remainder(real a, real b) {
 
 // C's fmod: exact, with the sign of a.
 real truncated_remainder(real a, real b) {
-  real x = absolute(a), y = absolute(b), quotient = roundEven(x / y);
+  real x = absolute(a), y = absolute(b), quotient = round_even(x / y);
   // A short quotient leaves a residual that is exact and smaller than the divisor.
   real rest = residual(x, y, quotient);
   real result = copy_sign(rest < 0 ? rest + y : rest, a);

@@ -66,7 +66,7 @@ real reduce_large_angle(real x, out uint quadrant) {
 // The same for any |x|. An infinity gives NaN.
 real reduce_angle(real x, out uint quadrant) {
   real a = absolute(x);
-  real n = roundEven(a * (2 / PI));
+  real n = round_even(a * (2 / PI));
   quadrant = uint(whole_to_int(n));
   precise real high = (a - n * QUADRANT[0]) - n * QUADRANT[1];
   Pair rest = exact_ordered_sum(high, -n * QUADRANT[2]);
