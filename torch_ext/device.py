@@ -104,6 +104,11 @@ def is_initialized() -> bool:
     return not C.in_forked_child() and any(map(C.is_open, range(C.MAX_DEVICES)))
 
 
+def _lazy_init() -> None:
+    """Devices open on first use. But unless this exists, PyTorch 2.11 takes them for unused, and
+    torch.accelerator.synchronize() returns without waiting."""
+
+
 def _is_in_bad_fork() -> bool:
     return C.in_forked_child()
 

@@ -94,9 +94,10 @@ class Pass {
     const int64_t trips = ceil_div(length, slab.team);
     const int64_t to_fill = std::min(ceil_div(tuning_.invocations, results * slab.team),
                                      trips / std::max<int64_t>(tuning_.split_run, 2));
-    // A small loop is over sooner than another pass could start.
-    const int64_t splits = std::max(ceil_div(trips, std::max<int64_t>(tuning_.max_run, 2)),
-                                    loop.numel() < tuning_.packet_threshold ? 1 : to_fill);
+    // A small input is done sooner than another pass could start.
+    const bool small = !ends_.reads_parts && loop.numel() < tuning_.packet_threshold;
+    const int64_t splits =
+        std::max(ceil_div(trips, std::max<int64_t>(tuning_.max_run, 2)), small ? 1 : to_fill);
     slab.splits = ceil_div(trips, ceil_div(trips, splits));
     return slab;
   }
