@@ -30,7 +30,8 @@ struct Clamp : Meta {
 void clamp_to_scalars(const at::TensorIteratorBase& iter, const at::Tensor& /*self*/,
                       const std::optional<at::Scalar>& low, const std::optional<at::Scalar>& high) {
   if (low && high) return run_with_scalars(bounding("clamp", kReals), iter, {*low, *high});
-  run_with_scalars(bounding(low ? "maximum" : "minimum", kReals), iter, {low ? *low : *high});
+  run_with_scalars(bounding(low ? "maximum" : "minimum", kReals), iter,
+                   {low.value_or(high.value_or(0))});
 }
 
 void clamp_to_tensors(const at::TensorIteratorBase& iter, const at::Tensor& /*self*/,
