@@ -118,6 +118,6 @@ def test_exit_with_pending_work_straight_after_backward(run_script):
 def test_the_check_command(run_script):
     printed = run_script("""
         from torch_ext.__main__ import main
-        assert main(["check", "--side", "300"]) == 0
+        assert main(["check"]) == 0
         """).stdout
     assert all(word in printed for word in ("privateuseone:0", "GB/s", "logspace", "trunc"))
