@@ -14,7 +14,7 @@ class Case:
     """`call` takes `inputs` square matrices in `layout`, with values in [0.5, 1.5).
 
     Where an operator needs other operands, `prepare` turns the matrices into the arguments of
-    `call`, outside the timing.
+    `call`, outside the timing. `flops` counts the operations of a call with those arguments.
     """
 
     name: str
@@ -23,6 +23,7 @@ class Case:
     layout: str = "contiguous"
     dtype: torch.dtype = torch.float32
     prepare: Callable[..., tuple[object, ...]] = lambda *matrices: matrices
+    flops: Callable[..., int] | None = None
 
     @property
     def label(self) -> str:

@@ -51,6 +51,8 @@ def _time_here(case: Case, options: argparse.Namespace) -> Row:
         row["small cpu"] = measure.seconds_per_call(case, SMALL, "cpu")
         row["small"] = measure.seconds_per_call(case, SMALL, name)
         row["host"] = measure.host_seconds_per_call(case, SMALL, name)
+    if case.flops:
+        row["flops"] = case.flops(*case.arguments(options.elements, "cpu"))
     return row
 
 
@@ -60,6 +62,8 @@ def _line(label: str, row: Row, sweep: list[str]) -> str:
         f"{row['device'] / row['cpu']:7.2f}"
         f"{row['small cpu'] * 1e6:10.1f}{row['small'] * 1e6:8.1f}{row['host'] * 1e6:7.1f}"
     )
+    if "flops" in row:
+        line += f"  {row['flops'] / row['device'] / 1e9:.0f} GFLOP/s"
     if "cuda" in row:
         line += (
             f"  CUDA {row['cuda'] * 1e3:.3f} ms, {row['device'] / row['cuda']:.2f}x,"

@@ -3,10 +3,13 @@
 #include <bit>
 
 #include "csrc/kernels/tuning.h"
+#include "csrc/runtime/device.h"
 #include "csrc/vulkan/stream.h"
 
 namespace torch_ext::kernels {
 namespace {
+
+constexpr int64_t kMaxInvocations = int64_t{1} << 30;
 
 using Words = c10::SmallVector<uint32_t, 64>;
 using Walked = c10::SmallVector<const Operand*, kMaxOperands>;
@@ -61,15 +64,20 @@ void append_constants(const Loop& loop, Words& words) {
 }
 
 // The bytes that move, counting an element that is read again only once.
-uint64_t traffic_of(const Loop& loop, const Operand& operand) {
-  int64_t bytes = operand.size() * (operand.packet_stride != 0 ? loop.packet : 1);
-  for (int d = 0; d < loop.rank(); ++d) {
-    if (operand.strides[d] != 0 || operand.reach != 0) bytes *= loop.sizes[d];
+uint64_t traffic_of(const Loop& loop) {
+  uint64_t total = 0;
+  for (const Operand& operand : loop.operands) {
+    if (operand.source != Source::Memory) continue;
+    int64_t bytes = operand.size() * (operand.packet_stride != 0 ? loop.packet : 1);
+    for (int d = 0; d < loop.rank(); ++d) {
+      if (operand.strides[d] != 0 || operand.reach != 0) bytes *= loop.sizes[d];
+    }
+    total += bytes;
   }
-  return bytes;
+  return total;
 }
 
-void dispatch(const Kernel& kernel, const Loop& loop) {
+void dispatch(const Kernel& kernel, const Loop& loop, uint64_t bytes) {
   const Tuning& tuning = tuning_of(*loop.device);
   const auto& has = loop.device->capabilities();
   const int64_t workgroup =
@@ -92,7 +100,6 @@ void dispatch(const Kernel& kernel, const Loop& loop) {
                   .lockstep = static_cast<uint8_t>(kernel.lockstep_turns > 0)};
   Walked walked;
   c10::SmallVector<vulkan::Slot, kMaxOperands> slots;
-  uint64_t bytes = 0;
   for (const Operand& operand : loop.operands) {
     const int64_t packet =
         variant.operand_count < loop.outputs ? variant.output_packet : loop.packet;
@@ -105,7 +112,6 @@ void dispatch(const Kernel& kernel, const Loop& loop) {
     const auto origin = static_cast<vulkan::Address>(operand.origin);
     slots.push_back({{origin + begin, origin + end}, origin});
     walked.push_back(&operand);
-    bytes += traffic_of(loop, operand);
   }
   for (const Operand& operand : loop.operands) {
     if (operand.source == Source::Index) walked.push_back(&operand);
@@ -129,7 +135,8 @@ void dispatch(const Kernel& kernel, const Loop& loop) {
                                 {slots.data(), slots.size()},
                                 {words.data(), words.size()},
                                 groups,
-                                bytes});
+                                bytes,
+                                static_cast<uint64_t>(kernel.arithmetic * items)});
 }
 
 }  // namespace
@@ -141,9 +148,34 @@ int64_t max_unsplit_bytes(const vulkan::Device& device) {
 void launch(const Kernel& kernel, const Loop& loop) {
   if (loop.numel() == 0) return;
   const auto max_range = static_cast<int64_t>(loop.device->capabilities().max_range);
-  constexpr int64_t kMaxInvocations = int64_t{1} << 30;
   for_each_piece(loop, loop.inner, loop.rank(), max_range, kMaxInvocations >> kernel.team_shift,
-                 [&](const Loop& piece) { dispatch(kernel, piece); });
+                 [&](const Loop& piece) { dispatch(kernel, piece, traffic_of(piece)); });
+}
+
+Operand whole(const at::Tensor& tensor, ScalarType seen_as) {
+  Operand operand{Source::Memory, tensor.scalar_type(), seen_as, Role::Own,
+                  static_cast<int64_t>(runtime::address_of(tensor.const_data_ptr()))};
+  for (int64_t d = 0; d < tensor.dim(); ++d) {
+    operand.reach += std::max<int64_t>(tensor.size(d) - 1, 0) * tensor.stride(d) * operand.size();
+  }
+  return operand;
+}
+
+void launch_items(const Kernel& kernel, vulkan::Device& device, int64_t items,
+                  c10::ArrayRef<Operand> operands, int outputs) {
+  if (items == 0) return;
+  TORCH_CHECK(items <= kMaxInvocations >> kernel.team_shift, "Too much work for one launch");
+  Loop loop{&device, {items}, {operands.begin(), operands.end()}, outputs};
+  uint64_t bytes = 0;
+  for (Operand& operand : loop.operands) {
+    if (operand.source != Source::Memory) continue;
+    const auto span = static_cast<uint64_t>(operand.size() + operand.reach);
+    TORCH_CHECK(span <= device.capabilities().max_range,
+                "An operand spans more bytes than this device can reach in one launch");
+    operand.strides = {0};
+    bytes += span;
+  }
+  dispatch(kernel, loop, bytes);
 }
 
 }  // namespace torch_ext::kernels

@@ -20,6 +20,7 @@ struct Kernel {
   int workgroup = 0;       // Zero takes the tuning table's.
   ScalarType part = at::kInt;
   int parts = 0;
+  int64_t arithmetic = 0;  // Multiply-adds for one item, where they outweigh its traffic.
 };
 
 // The most bytes of an operand that an engine may put beyond launch()'s power to split.
@@ -27,5 +28,13 @@ int64_t max_unsplit_bytes(const vulkan::Device& device);
 
 // Splits the loop's outer dimensions until each piece fits 32-bit offsets and the binding range.
 void launch(const Kernel& kernel, const Loop& loop);
+
+// All of a tensor, as an operand of launch_items(). Even an empty one must have an address.
+Operand whole(const at::Tensor& tensor, ScalarType seen_as);
+
+// For an engine that finds its own way around its operands, with LOAD_AT and STORE_AT or in words.
+// The outputs come first. Nothing is split: each operand must fit the device's max_range.
+void launch_items(const Kernel& kernel, vulkan::Device& device, int64_t items,
+                  c10::ArrayRef<Operand> operands, int outputs = 1);
 
 }  // namespace torch_ext::kernels

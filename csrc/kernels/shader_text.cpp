@@ -166,7 +166,8 @@ vulkan::Shader shader_for(const Variant& variant, const vulkan::Capabilities& ha
                     {"function.glsl", include(str("ops/", function.file, ".glsl"))}},
       .outputs = variant.outputs,
       .inputs = static_cast<uint32_t>(operands.slots - variant.outputs),
-      .argument_bytes = variant.argument_bytes};
+      .argument_bytes = variant.argument_bytes,
+      .whole_subgroups = variant.workgroup % has.subgroup_size == 0};
   const uint64_t faults =
       Function::kFaults |
       (c10::isIntegralType(variant.compute, true) ? Function::kIntegerFaults : Function::kFaults);

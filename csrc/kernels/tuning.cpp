@@ -2,97 +2,74 @@
 
 #include <c10/util/Exception.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
-#include <map>
 
 #include "csrc/vulkan/environment.h"
 
 namespace torch_ext::kernels {
 namespace {
 
-// Lavapipe gathers lane by lane and emulates barriers, so it wants long packets and no teams.
-constexpr Tuning kSoftware{.workgroup = 256,
-                           .packet_bytes = 64,
-                           .packet_threshold = 4096,
-                           .transposed_bytes = 64,
-                           .spread = 1,
-                           .lockstep_threshold = 1 << 17,
-                           .lockstep_run = 128,
-                           .ordered_columns = 8,
-                           .ordered_steps = INT64_MAX,
-                           .team = 1,
-                           .team_run = 32,
-                           .split_run = 16,
-                           .max_run = 64,
-                           .invocations = 512,
-                           .scan_run = 1024,
-                           .scan_packet_bytes = 64,
-                           .piecewise_threshold = 1 << 16,
-                           .sort_run = 128,
-                           .merge_run = 512,
-                           .fft_radix = 32,
-                           .refine_division = 0};
+struct Field {
+  const char* name;
+  int64_t Tuning::* member;
+  int64_t gpu;
+  int64_t software;
+};
 
-// A GPU wants neighbouring invocations on neighbouring 16-byte words.
-constexpr Tuning kGpu{.workgroup = 256,
-                      .packet_bytes = 16,
-                      .packet_threshold = 4096,
-                      .transposed_bytes = 64,
-                      .spread = 4,
-                      .lockstep_threshold = INT64_MAX,
-                      .lockstep_run = 1,
-                      .ordered_columns = 1 << 18,
-                      .ordered_steps = 256,
-                      .team = 256,
-                      .team_run = 4,
-                      .split_run = 32,
-                      .max_run = 1024,
-                      .invocations = 262144,
-                      .scan_run = 1024,
-                      .scan_packet_bytes = 32,
-                      .piecewise_threshold = 1 << 24,
-                      .sort_run = 64,
-                      .merge_run = 8,
-                      .fft_radix = 16,
-                      .refine_division = 1};
+#define FIELD(name, gpu, software)      \
+  Field {                               \
+    #name, &Tuning::name, gpu, software \
+  }
+
+// A GPU wants neighbouring invocations on neighbouring 16-byte words. Lavapipe gathers lane by lane
+// and emulates barriers, so it wants long packets and no teams.
+constexpr std::array kFields{
+    FIELD(workgroup, 256, 256),
+    FIELD(packet_bytes, 16, 64),
+    FIELD(packet_threshold, 4096, 4096),
+    FIELD(transposed_bytes, 64, 64),
+    FIELD(spread, 4, 1),
+    FIELD(lockstep_threshold, INT64_MAX, 1 << 17),
+    FIELD(lockstep_run, 1, 128),
+    FIELD(ordered_columns, 1 << 18, 8),
+    FIELD(ordered_steps, 256, INT64_MAX),
+    FIELD(team, 256, 1),
+    FIELD(team_run, 4, 32),
+    FIELD(split_run, 32, 16),
+    FIELD(max_run, 1024, 64),
+    FIELD(invocations, 262144, 512),
+    FIELD(scan_run, 1024, 1024),
+    FIELD(scan_packet_bytes, 32, 64),
+    FIELD(piecewise_threshold, 1 << 24, 1 << 16),
+    FIELD(sort_run, 64, 128),
+    FIELD(merge_run, 8, 512),
+    FIELD(fft_radix, 16, 32),
+    FIELD(refine_division, 1, 0),
+};
+
+Tuning row_of(int64_t Field::* column) {
+  Tuning row{};
+  for (const Field& field : kFields) row.*field.member = field.*column;
+  return row;
+}
 
 using Table = std::array<Tuning, 2>;
 
 Table table_with(const std::vector<std::string>& settings) {
-  static const std::map<std::string, int64_t Tuning::*> fields{
-      {"workgroup", &Tuning::workgroup},
-      {"packet_bytes", &Tuning::packet_bytes},
-      {"packet_threshold", &Tuning::packet_threshold},
-      {"transposed_bytes", &Tuning::transposed_bytes},
-      {"spread", &Tuning::spread},
-      {"lockstep_threshold", &Tuning::lockstep_threshold},
-      {"lockstep_run", &Tuning::lockstep_run},
-      {"sort_run", &Tuning::sort_run},
-      {"merge_run", &Tuning::merge_run},
-      {"ordered_columns", &Tuning::ordered_columns},
-      {"ordered_steps", &Tuning::ordered_steps},
-      {"team", &Tuning::team},
-      {"team_run", &Tuning::team_run},
-      {"split_run", &Tuning::split_run},
-      {"max_run", &Tuning::max_run},
-      {"invocations", &Tuning::invocations},
-      {"fft_radix", &Tuning::fft_radix},
-      {"scan_run", &Tuning::scan_run},
-      {"scan_packet_bytes", &Tuning::scan_packet_bytes},
-      {"piecewise_threshold", &Tuning::piecewise_threshold}};
-  Table table{kGpu, kSoftware};
+  Table table{row_of(&Field::gpu), row_of(&Field::software)};
   for (const std::string& setting : settings) {
     if (setting == "class=gpu" || setting == "class=software") {
-      table.fill(setting == "class=gpu" ? kGpu : kSoftware);
+      table.fill(row_of(setting == "class=gpu" ? &Field::gpu : &Field::software));
       continue;
     }
     const size_t equals = setting.find('=');
-    const auto field = fields.find(setting.substr(0, equals));
-    TORCH_CHECK_VALUE(field != fields.end(), "Unknown tuning setting '", setting, "'");
-    const uint64_t value = vulkan::parse_count(setting.substr(equals + 1), field->first);
-    TORCH_CHECK_VALUE(std::has_single_bit(value), field->first, " must be a power of two");
-    for (Tuning& row : table) row.*field->second = static_cast<int64_t>(value);
+    const auto* field = std::ranges::find(kFields, setting.substr(0, equals), &Field::name);
+    TORCH_CHECK_VALUE(field != kFields.end(), "Unknown tuning setting '", setting, "'");
+    const uint64_t value = vulkan::parse_count(setting.substr(equals + 1), field->name);
+    TORCH_CHECK_VALUE(std::has_single_bit(value), field->name, " must be a power of two");
+    for (Tuning& row : table) row.*field->member = static_cast<int64_t>(value);
   }
   return table;
 }

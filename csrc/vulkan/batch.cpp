@@ -134,7 +134,8 @@ void Batch::dispatch(const Launch& launch, Hazards& hazards) {
   const uint32_t rows = (launch.groups - 1) / has.max_groups_x + 1;
   record(Work::Dispatch, pipeline.name.c_str(), launch.bytes,
          [&] { commands.dispatch((launch.groups - 1) / rows + 1, rows, 1); });
-  bytes_ += launch.bytes;
+  constexpr uint64_t kMultiplyAddsPerByte = 16;
+  bytes_ += std::max(launch.bytes, launch.arithmetic / kMultiplyAddsPerByte);
 }
 
 void Batch::copy(Address to, Address from, uint64_t size, Hazards& hazards) {

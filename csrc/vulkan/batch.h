@@ -25,7 +25,9 @@ struct Launch {
   std::span<const Slot> slots;  // The outputs, then the inputs.
   std::span<const uint32_t> arguments;
   uint32_t groups;
-  uint64_t bytes;  // The traffic, which stands in for the launch's duration.
+  // The traffic and the multiply-adds, which stand in for the launch's duration.
+  uint64_t bytes;
+  uint64_t arithmetic = 0;
 };
 
 class Batch {

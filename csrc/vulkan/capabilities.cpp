@@ -4,9 +4,9 @@
 #include <stdexcept>
 
 #include "csrc/vulkan/api.h"
-#include "csrc/vulkan/compiler.h"
 #include "csrc/vulkan/environment.h"
 #include "csrc/vulkan/renderdoc.h"
+#include "csrc/vulkan/tensor_cores.h"
 
 namespace torch_ext::vulkan {
 namespace {
@@ -67,8 +67,12 @@ void read_features(vk::PhysicalDevice device, Capabilities& out) {
     out.float_atomics = atomics.get<Atomics>().shaderBufferFloat32AtomicAdd;
   }
   out.debug_variables = has_extension(device, VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME);
-  out.cooperative_matrix =
-      compiles_cooperative_matrix() && has_extension(device, "VK_KHR_cooperative_matrix");
+  if (has_extension(device, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
+    using Control = vk::PhysicalDeviceSubgroupSizeControlFeatures;
+    const auto control = device.getFeatures2<vk::PhysicalDeviceFeatures2, Control>();
+    out.subgroups = control.get<Control>().computeFullSubgroups;
+  }
+  out.cooperative_matrix = v12.vulkanMemoryModel && v12.vulkanMemoryModelDeviceScope;
 }
 
 void read_properties(vk::PhysicalDevice device, Capabilities& out) {
@@ -101,7 +105,11 @@ void read_properties(vk::PhysicalDevice device, Capabilities& out) {
   out.max_push_bytes = std::min(limits.maxPushConstantsSize, 256U);
   out.max_workgroup = limits.maxComputeWorkGroupInvocations;
   out.max_groups_x = limits.maxComputeWorkGroupCount[0];
+  out.max_shared_bytes = limits.maxComputeSharedMemorySize;
   out.subgroup_size = v11.subgroupSize;
+  using enum vk::SubgroupFeatureFlagBits;
+  const auto wanted = eBasic | eVote | eArithmetic | eBallot | eShuffle;
+  out.subgroups = out.subgroups && (v11.subgroupSupportedOperations & wanted) == wanted;
   out.timestamp_nanoseconds = limits.timestampPeriod;
 }
 
@@ -123,6 +131,8 @@ void apply_environment(Capabilities& out) {
     out.keeps_special_float32 = out.keeps_special_float64 = out.rounds_float32_to_even = false;
     out.float16 = false;
   }
+  out.cooperative_matrix = out.cooperative_matrix && out.float16 && out.subgroups;
+  out.bfloat16_matrix = out.bfloat16_matrix && out.cooperative_matrix;
   out.max_range = out.device_address ? kMaxOffset : std::min(out.max_range, kMaxOffset);
   for (const auto& text : list_variable("TORCH_EXT_MAX_RANGE")) {
     out.max_range = std::clamp(parse_count(text, "TORCH_EXT_MAX_RANGE"), kMinRange, out.max_range);
@@ -150,6 +160,7 @@ Capabilities query_capabilities(VkPhysicalDevice device) {
   }
   read_features(device, out);
   read_properties(device, out);
+  read_tensor_cores(device, out);
   choose_queue(device, out);
   choose_memory(device, out);
   // RenderDoc compares all mapped memory at each submission, and cannot show the host's copies.

@@ -11,6 +11,13 @@
 
 namespace torch_ext::vulkan {
 
+// Of a cooperative product: m by k times k by n.
+struct MatrixShape {
+  uint32_t m;
+  uint32_t n;
+  uint32_t k;
+};
+
 struct Capabilities {
   std::string name;
   std::string driver;
@@ -25,7 +32,9 @@ struct Capabilities {
   bool float16;       // Conversions round to nearest even and keep subnormals.
   bool float64;
   bool float_atomics;
-  bool cooperative_matrix;
+  bool subgroups;           // Full ones of subgroup_size, with arithmetic, ballots and shuffles.
+  bool cooperative_matrix;  // float16 products of matrix_shape, summed in float32.
+  bool bfloat16_matrix;     // The same for bfloat16.
   bool float_controls;  // Shaders may ask for the modes below. RenderDoc cannot step those that do.
 
   bool keeps_special_float32;  // Shaders may ask to keep NaN, infinities and the sign of zero.
@@ -40,7 +49,9 @@ struct Capabilities {
   uint32_t max_push_bytes;
   uint32_t max_workgroup;
   uint32_t max_groups_x;
+  uint32_t max_shared_bytes;
   uint32_t subgroup_size;
+  MatrixShape matrix_shape;
   uint32_t queue_family;
   uint32_t timestamp_bits;
   double timestamp_nanoseconds;
@@ -51,13 +62,15 @@ struct Capabilities {
 };
 
 // The capabilities that TORCH_EXT_DISABLE can name.
-inline constexpr std::array<std::pair<const char*, bool Capabilities::*>, 7> kOptionalCapabilities{{
+inline constexpr std::array<std::pair<const char*, bool Capabilities::*>, 9> kOptionalCapabilities{{
     {"device_address", &Capabilities::device_address},
     {"host_visible", &Capabilities::host_visible},
     {"float16", &Capabilities::float16},
     {"float64", &Capabilities::float64},
     {"float_atomics", &Capabilities::float_atomics},
+    {"subgroups", &Capabilities::subgroups},
     {"cooperative_matrix", &Capabilities::cooperative_matrix},
+    {"bfloat16_matrix", &Capabilities::bfloat16_matrix},
     {"float_controls", &Capabilities::float_controls},
 }};
 

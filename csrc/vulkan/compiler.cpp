@@ -65,7 +65,7 @@ std::vector<uint32_t> compile_glsl(const std::string& source, const ShaderFiles&
 }
 
 bool compiles_cooperative_matrix() {
-  return glslang::GetVersion().major >= 13;
+  return glslang::GetVersion().major >= 16;
 }
 
 }  // namespace torch_ext::vulkan

@@ -26,7 +26,7 @@ enum class DebugInfo : uint8_t { None, Source, Variables };
 std::vector<uint32_t> compile_glsl(const std::string& source, const ShaderFiles& generated,
                                    DebugInfo debug_info);
 
-// False with a glslang older than 13.
+// False with a glslang older than 16.
 bool compiles_cooperative_matrix();
 
 }  // namespace torch_ext::vulkan

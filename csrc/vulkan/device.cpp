@@ -8,6 +8,7 @@
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/instance.h"
 #include "csrc/vulkan/stream.h"
+#include "csrc/vulkan/tensor_cores.h"
 
 namespace torch_ext::vulkan {
 namespace {
@@ -18,7 +19,8 @@ vk::Device create(const Adapter& adapter) {
   const Capabilities& has = adapter.capabilities;
   vk::StructureChain<vk::DeviceCreateInfo, vk::PhysicalDeviceFeatures2,
                      vk::PhysicalDeviceVulkan11Features, vk::PhysicalDeviceVulkan12Features,
-                     vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>
+                     vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT,
+                     vk::PhysicalDeviceSubgroupSizeControlFeatures>
       chain;
   chain.get<vk::PhysicalDeviceFeatures2>()
       .features.setShaderInt64(true)
@@ -29,6 +31,8 @@ vk::Device create(const Adapter& adapter) {
       .setStorageBuffer8BitAccess(true)
       .setTimelineSemaphore(true)
       .setShaderFloat16(has.float16)
+      .setVulkanMemoryModel(has.cooperative_matrix)
+      .setVulkanMemoryModelDeviceScope(has.cooperative_matrix)
       .setBufferDeviceAddress(has.device_address);
 
   std::vector<const char*> extensions;
@@ -39,6 +43,14 @@ vk::Device create(const Adapter& adapter) {
         true);
   } else {
     chain.unlink<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>();
+  }
+  if (has.subgroups) {
+    extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
+    chain.get<vk::PhysicalDeviceSubgroupSizeControlFeatures>()
+        .setComputeFullSubgroups(true)
+        .setPNext(enable_tensor_cores(has, extensions));
+  } else {
+    chain.unlink<vk::PhysicalDeviceSubgroupSizeControlFeatures>();
   }
   if (has.debug_variables) {
     extensions.push_back(VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME);

@@ -18,6 +18,11 @@ std::string preamble(const Capabilities& has, const Pipeline& pipeline) {
   define("DEVICE_ADDRESS", has.device_address);
   define("HAS_FLOAT16", has.float16);
   define("HAS_FLOAT64", has.float64);
+  define("HAS_SUBGROUPS", has.subgroups);
+  define("SUBGROUP_SIZE", has.subgroup_size);
+  define("MATRIX_M", has.matrix_shape.m);
+  define("MATRIX_N", has.matrix_shape.n);
+  define("MATRIX_K", has.matrix_shape.k);
   define("SOFTWARE_DEVICE", has.is_software());
   define("KEEPS_SPECIAL_FLOAT32", has.keeps_special_float32);
   define("KEEPS_SPECIAL_FLOAT64", has.keeps_special_float64);
@@ -82,6 +87,7 @@ bool has_instruction(const std::vector<uint32_t>& spirv, uint32_t opcode,
 constexpr uint32_t kOpCapability = 17;
 constexpr uint32_t kOpControlBarrier = 224;
 constexpr uint32_t kCapabilityFloat64 = 10;
+constexpr uint32_t kCapabilitySubgroups = 61;
 
 }  // namespace
 
@@ -108,9 +114,13 @@ Pipeline::Pipeline(Device& device, const Shader& shader) : Pipeline(device.capab
   const vk::Device owner = device.handle();
   const auto module = owner.createShaderModule(vk::ShaderModuleCreateInfo().setCode(spirv));
   layout = create_layout(device, *this);
-  const vk::ComputePipelineCreateInfo info{
+  vk::ComputePipelineCreateInfo info{
       .stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = module, .pName = "main"},
       .layout = layout};
+  if (has.subgroups && shader.whole_subgroups &&
+      has_instruction(spirv, kOpCapability, kCapabilitySubgroups)) {
+    info.stage.flags = vk::PipelineShaderStageCreateFlagBits::eRequireFullSubgroups;
+  }
   handle = owner.createComputePipeline(nullptr, info).value;
   if (under_renderdoc()) {
     name_object(owner, VK_OBJECT_TYPE_SHADER_MODULE, VkShaderModule(module), name);

@@ -24,7 +24,8 @@ struct Shader {
   uint32_t outputs;
   uint32_t inputs;
   uint32_t argument_bytes;
-  FaultHandler on_fault;  // Empty if the shader never reports one.
+  FaultHandler on_fault;         // Empty if the shader never reports one.
+  bool whole_subgroups = false;  // The workgroup's size is a multiple of the subgroup's.
 };
 
 // Pipelines live as long as the process, since any batch may still name them.

@@ -61,6 +61,10 @@ int member_offsets[WORKGROUP][WALKED];
 
 #include "operands.glsl"
 
+// One element of operand k, at a byte offset from its origin, where packets are single elements.
+#define LOAD_AT(k, offset) (PASTE(move_, k)(offset), PASTE(value_, k)[0])
+#define STORE_AT(k, offset, x) (PASTE(value_, k)[0] = (x), PASTE(move_, k)(offset))
+
 // Exact for a numerator below 2^31.
 uint divide_by_size(uint numerator, uint size, uint reciprocal) {
   uint high, low;

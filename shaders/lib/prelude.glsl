@@ -10,6 +10,26 @@
 #ifdef FLOAT_ATOMICS
 #extension GL_EXT_shader_atomic_float : require
 #endif
+#if HAS_SUBGROUPS
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_ballot : require
+#extension GL_KHR_shader_subgroup_shuffle : require
+#extension GL_KHR_shader_subgroup_vote : require
+#endif
+// An engine asks for tensor cores with the option COOPERATIVE: 1 for float16, 2 for bfloat16.
+#if COOPERATIVE
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#if COOPERATIVE == 2
+#extension GL_EXT_bfloat16 : require
+#define Half bfloat16_t
+#else
+#define Half float16_t
+#endif
+#define LeftMatrix coopmat<Half, gl_ScopeSubgroup, MATRIX_M, MATRIX_K, gl_MatrixUseA>
+#define RightMatrix coopmat<Half, gl_ScopeSubgroup, MATRIX_K, MATRIX_N, gl_MatrixUseB>
+#define SumMatrix coopmat<float, gl_ScopeSubgroup, MATRIX_M, MATRIX_N, gl_MatrixUseAccumulator>
+#endif
 #if HAS_FLOAT16
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int16 : require
