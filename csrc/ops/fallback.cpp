@@ -8,7 +8,9 @@
 #include <set>
 #include <span>
 
+#include "csrc/ops/arguments.h"
 #include "csrc/ops/mirrors.h"
+#include "csrc/ops/same_device.h"
 #include "csrc/runtime/device.h"
 #include "csrc/runtime/generator.h"
 
@@ -21,59 +23,6 @@ using Values = std::span<c10::IValue>;
 std::mutex counts_mutex;
 std::map<std::string, int64_t> counts;
 std::atomic<bool> is_strict = false;
-
-// `value` with each tensor in it replaced. A list is copied, as the caller may still hold it.
-c10::IValue map_tensors(const c10::IValue& value,
-                        c10::function_ref<at::Tensor(const at::Tensor&)> replace) {
-  if (value.isTensor()) return replace(value.toTensor());
-  if (!value.isTensorList() && !value.isOptionalTensorList()) return value;
-  c10::impl::GenericList list(value.toList().elementType());
-  for (const c10::IValue& item : value.toListRef()) list.push_back(map_tensors(item, replace));
-  return list;
-}
-
-void for_each_tensor(const c10::IValue& value, c10::function_ref<void(const at::Tensor&)> visit) {
-  map_tensors(value, [&](const at::Tensor& tensor) {
-    if (tensor.defined()) visit(tensor);
-    return tensor;
-  });
-}
-
-// Batch norm updates its running statistics although its schema does not say so.
-bool is_written(const c10::Argument& formal) {
-  return formal.alias_info() ? formal.alias_info()->isWrite()
-                             : formal.name().starts_with("running_");
-}
-
-// What CUDA too takes from the CPU: scalars, the indices of `x[...]`, and a few named arguments.
-bool may_be_on_cpu(const c10::Argument& formal, const c10::IValue& value,
-                   const at::Tensor& tensor) {
-  static const std::set<std::string> kNames = {"input_lengths", "target_lengths", "p",
-                                               "cpu_nested_shape_example"};
-  return !is_written(formal) &&
-         (tensor.dim() == 0 || value.isOptionalTensorList() || kNames.contains(formal.name()));
-}
-
-c10::Device common_device(const c10::FunctionSchema& schema, Values arguments) {
-  std::optional<c10::Device> common;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const c10::Argument& formal = schema.arguments()[i];
-    for_each_tensor(arguments[i], [&](const at::Tensor& tensor) {
-      if (tensor.is_cpu() && may_be_on_cpu(formal, arguments[i], tensor)) return;
-      if (!common) common = tensor.device();
-      TORCH_CHECK(tensor.device() == *common,
-                  "Expected all tensors to be on the same device, but got ", formal.name(),
-                  " is on ", tensor.device(), ", different from other tensors on ", *common,
-                  " (when checking argument in method ", schema.name(), ")");
-    });
-  }
-  for (const c10::IValue& argument : arguments) {
-    if (argument.isDevice()) common = argument.toDevice();
-  }
-  return common && common->has_index()
-             ? *common
-             : c10::Device(runtime::kDeviceType, runtime::current_device());
-}
 
 // The device's generator decides the numbers, whether it is named or the default one.
 at::Generator generator_on_cpu(const c10::IValue& argument, c10::Device device) {
@@ -95,7 +44,7 @@ void run_on_mirrors(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   TORCH_CHECK_NOT_IMPLEMENTED(!returns_view(schema), op.operator_name(),
                               " returns a view, which the CPU cannot make of device memory");
   const Values arguments = Values(*stack).last(schema.arguments().size());
-  const c10::Device device = common_device(schema, arguments);
+  const c10::Device device = common_device(schema, torch::jit::last(*stack, arguments.size()));
   note_fallback(schema.name());
   RECORD_USER_SCOPE("CPU fallback");
 

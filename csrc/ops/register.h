@@ -1,4 +1,5 @@
-// Registers kernels with the dispatcher. Any of them falls back where float64 is missing.
+// Registers kernels with the dispatcher. Each refuses tensors on different devices, and falls back
+// where float64 is missing.
 #pragma once
 
 #include <torch/library.h>
@@ -7,6 +8,7 @@
 
 #include "csrc/kernels/faults.h"
 #include "csrc/ops/fallback.h"
+#include "csrc/ops/same_device.h"
 
 namespace torch_ext::ops {
 
@@ -24,6 +26,11 @@ class RegisteredKernel<Result(Args...)> {
       : name_(std::move(name)), body_(std::move(body)) {}
 
   Result operator()(Args... args) {
+    DeviceTally devices;
+    (devices.add(args), ...);
+    if (devices.is_mixed()) {
+      common_device(find_operator(name_).value().schema(), c10::impl::boxArgs<Args...>(args...));
+    }
     try {
       return body_(args...);
     } catch (const kernels::NeedsFloat64&) {
