@@ -79,12 +79,7 @@ uint64_t traffic_of(const Loop& loop) {
 
 void dispatch(const Kernel& kernel, const Loop& loop, uint64_t bytes) {
   const Tuning& tuning = tuning_of(*loop.device);
-  const auto& has = loop.device->capabilities();
-  const int64_t workgroup =
-      kernel.lockstep_turns > 0
-          ? has.subgroup_size
-          : std::min<int64_t>(kernel.workgroup > 0 ? kernel.workgroup : tuning.workgroup,
-                              has.max_workgroup);
+  const int64_t workgroup = workgroup_of(kernel, *loop.device);
   Variant variant{.engine = kernel.engine,
                   .function = kernel.function,
                   .options = kernel.options,
@@ -129,6 +124,10 @@ void dispatch(const Kernel& kernel, const Loop& loop, uint64_t bytes) {
   append_constants(loop, words);
   variant.argument_bytes = words.size_in_bytes();
 
+  if (kernel.footprint != nullptr) {
+    for (const vulkan::Range& range : kernel.footprint->writes) bytes += range.size();
+    for (const vulkan::Range& range : kernel.footprint->reads) bytes += range.size();
+  }
   const auto groups = static_cast<uint32_t>(
       ((items << kernel.team_shift) - 1) / (workgroup * std::max(kernel.lockstep_turns, 1)) + 1);
   loop.device->stream().launch({pipeline_for(variant),
@@ -136,10 +135,18 @@ void dispatch(const Kernel& kernel, const Loop& loop, uint64_t bytes) {
                                 {words.data(), words.size()},
                                 groups,
                                 bytes,
-                                static_cast<uint64_t>(kernel.arithmetic * items)});
+                                static_cast<uint64_t>(kernel.arithmetic * items),
+                                kernel.footprint});
 }
 
 }  // namespace
+
+int64_t workgroup_of(const Kernel& kernel, const vulkan::Device& device) {
+  const auto& has = device.capabilities();
+  if (kernel.lockstep_turns > 0) return has.subgroup_size;
+  return std::min<int64_t>(kernel.workgroup > 0 ? kernel.workgroup : tuning_of(device).workgroup,
+                           has.max_workgroup);
+}
 
 int64_t max_unsplit_bytes(const vulkan::Device& device) {
   return static_cast<int64_t>(std::bit_floor(device.capabilities().max_range / 2 + 1));

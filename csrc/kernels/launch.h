@@ -5,6 +5,7 @@
 
 #include "csrc/kernels/loop.h"
 #include "csrc/kernels/variant.h"
+#include "csrc/vulkan/hazards.h"
 
 namespace torch_ext::kernels {
 
@@ -21,7 +22,10 @@ struct Kernel {
   ScalarType part = at::kInt;
   int parts = 0;
   int64_t arithmetic = 0;  // Multiply-adds for one item, where they outweigh its traffic.
+  const vulkan::Footprint* footprint = nullptr;  // Where the shader reaches past its operands.
 };
+
+int64_t workgroup_of(const Kernel& kernel, const vulkan::Device& device);
 
 // The most bytes of an operand that an engine may put beyond launch()'s power to split.
 int64_t max_unsplit_bytes(const vulkan::Device& device);

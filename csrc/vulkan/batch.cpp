@@ -123,9 +123,15 @@ void Batch::dispatch(const Launch& launch, Hazards& hazards) {
 
   const vk::CommandBuffer commands = buffer_;
   const std::span<const Range> all(ranges.data(), slots);
-  if (hazards.admit(all.first(pipeline.outputs), all.subspan(pipeline.outputs, pipeline.inputs))) {
-    barrier(commands, kWorkStages, kReads | kWrites);
+  auto writes = all.first(pipeline.outputs);
+  auto reads = all.subspan(pipeline.outputs, pipeline.inputs);
+  if (launch.footprint != nullptr) {
+    writes = launch.footprint->writes;
+    reads = launch.footprint->reads;
+    for (const Range& range : writes) use(range);
+    for (const Range& range : reads) use(range);
   }
+  if (hazards.admit(writes, reads)) barrier(commands, kWorkStages, kReads | kWrites);
   if (bound_ != &pipeline) commands.bindPipeline(vk::PipelineBindPoint::eCompute, pipeline.handle);
   bound_ = &pipeline;
   if (!has.device_address) bind_descriptors(pipeline, all);

@@ -28,6 +28,7 @@ struct Launch {
   // The traffic and the multiply-adds, which stand in for the launch's duration.
   uint64_t bytes;
   uint64_t arithmetic = 0;
+  const Footprint* footprint = nullptr;  // If given, it covers the slots.
 };
 
 class Batch {

@@ -18,12 +18,19 @@ struct Range {
   bool contains(const Range& other) const { return begin <= other.begin && other.end <= end; }
 };
 
+// Every range of a launch that reaches more of them than it has slots, through device addresses.
+struct Footprint {
+  std::vector<Range> writes;
+  std::vector<Range> reads;
+};
+
 class Hazards {
  public:
   // Notes a command's accesses. True if a barrier must come before it.
   bool admit(std::span<const Range> writes, std::span<const Range> reads) {
-    const bool conflict = overlap(writes, written_) || overlap(writes, read_) ||
-                          overlap(reads, written_) || written_.size() + read_.size() > kMaxRanges;
+    const bool conflict = written_.size() + read_.size() > kMaxRanges ||
+                          writes.size() + reads.size() > kMaxRanges || overlap(writes, written_) ||
+                          overlap(writes, read_) || overlap(reads, written_);
     if (conflict) {
       written_.clear();
       read_.clear();
@@ -44,9 +51,8 @@ class Hazards {
   }
 
   static void note(const Range& range, std::vector<Range>& known) {
-    if (std::none_of(known.begin(), known.end(), [&](auto& old) { return old.contains(range); })) {
-      known.push_back(range);
-    }
+    const auto covers = [&](const Range& old) { return old.contains(range); };
+    if (known.size() > kMaxRanges || std::ranges::none_of(known, covers)) known.push_back(range);
   }
 
   std::vector<Range> written_;
