@@ -52,7 +52,7 @@ class TestStandIn(TestCase):
     def test_device_module(self):
         assert torch_npu.npu is torch.npu and torch.npu.is_jit_compile_false()
         with autocast(dtype=torch.bfloat16):
-            assert torch.get_autocast_dtype("npu") == torch.bfloat16
+            assert torch.ones(2, 2).npu().mm(torch.ones(2, 2).npu()).dtype == torch.bfloat16
         with freeze_rng_state():
             torch.npu.manual_seed(1)
         assert torch.npu.initial_seed() == 666

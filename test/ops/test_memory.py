@@ -156,3 +156,14 @@ def test_backward_accumulates_across_sides():
         for _ in range(2):
             (x.to(DEVICE) ** 2).sum().backward()
     assert torch.equal(x.grad, 4 * x.detach())
+
+
+def test_a_move_keeps_tied_weights_and_an_earlier_optimizer():
+    model = torch.nn.Sequential(torch.nn.PReLU(), torch.nn.PReLU())
+    model[1].weight = model[0].weight
+    optimizer = torch.optim.SGD(model.parameters(), lr=1)
+    model.to(DEVICE)
+    assert model[1].weight is model[0].weight
+    model(-torch.ones(1, device=DEVICE)).sum().backward()
+    optimizer.step()
+    assert model.cpu()[1].weight.tolist() == [0.75]
