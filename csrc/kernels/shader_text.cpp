@@ -76,7 +76,9 @@ class OperandWriter {
   void write_operand(int k) {
     const OperandForm& form = variant_.operands[k];
     const bool is_output = k < variant_.outputs;
-    List& list = is_output ? outputs_ : inputs_[static_cast<size_t>(form.role)];
+    // The function stores to a side output by itself.
+    const bool is_result = is_output && form.role != Role::Side;
+    List& list = is_result ? outputs_ : inputs_[static_cast<size_t>(form.role)];
     text += define(str("TYPE_", k), glsl_type(form.seen_as));
     if (form.access == Access::Constant) {
       list.values.push_back(take_constant(form.dtype));
@@ -104,7 +106,7 @@ class OperandWriter {
     }
     std::string further;
     std::string spread;
-    for (int k = 0; k < variant_.outputs; ++k) {
+    for (size_t k = 0; k < outputs_.values.size(); ++k) {
       if (k > 0) further += ", " + outputs_.values[k];
       spread += str(outputs_.values[k], " = array[", k, "]; ");
     }

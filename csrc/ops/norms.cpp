@@ -2,7 +2,9 @@
 #include <ATen/ATen.h>
 #include <ATen/OpMathType.h>
 
+#include "csrc/kernels/lists.h"
 #include "csrc/ops/dtypes.h"
+#include "csrc/ops/memory.h"
 #include "csrc/ops/reductions.h"
 #include "csrc/ops/structured.h"
 
@@ -19,25 +21,59 @@ const char* function_for(double order, int64_t count) {
   return order == 1 ? "norm_one" : order == 2 ? "norm_two" : "norm_any";
 }
 
-constexpr auto kVectorNorm = [](auto& op, const at::Tensor& self, const at::Scalar& ord,
-                                at::OptionalIntArrayRef dims, bool keepdim,
-                                std::optional<at::ScalarType> dtype) {
-  const double order = ord.toDouble();
-  if (self.numel() == 0) return void(op.output.fill_(order < 0 ? INFINITY : 0));
-  check_dtype("norm", self.scalar_type(), kInexact | kComplex32);
-  const at::ScalarType compute = kernels::value_dtype(dtype.value_or(self.scalar_type()));
+// Completes a loop that has the result and the input, and gives the fold to run over it.
+kernels::Fold prepare_norm(kernels::Loop& loop, double order, at::ScalarType dtype) {
+  const at::ScalarType compute = kernels::value_dtype(dtype);
   const at::ScalarType part = c10::toRealValueType(compute);
-  kernels::Loop loop =
-      reduction_over({op.output}, self, at::native::make_dim_mask(dims, self.dim()), keepdim);
   loop.operands[0].seen_as = part;
   loop.operands[1].seen_as = compute;
   const double inverse = 1 / order;
   loop.operands.push_back(kernels::constant_at(&order, at::kDouble, part));
   loop.operands.push_back(kernels::constant_at(&inverse, at::kDouble, part));
   loop.operands.back().role = kernels::Role::Side;
-  const char* name = function_for(order, loop.count(0, loop.inner));
-  kernels::reduce({{"norms", name}, compute, part}, std::move(loop));
+  return {{"norms", function_for(order, loop.count(0, loop.inner))}, compute, part};
+}
+
+constexpr auto kVectorNorm = [](auto& op, const at::Tensor& self, const at::Scalar& ord,
+                                at::OptionalIntArrayRef dims, bool keepdim,
+                                std::optional<at::ScalarType> dtype) {
+  const double order = ord.toDouble();
+  if (self.numel() == 0) return void(op.output.fill_(order < 0 ? INFINITY : 0));
+  check_dtype("norm", self.scalar_type(), kInexact | kComplex32);
+  kernels::Loop loop =
+      reduction_over({op.output}, self, at::native::make_dim_mask(dims, self.dim()), keepdim);
+  const kernels::Fold fold = prepare_norm(loop, order, dtype.value_or(self.scalar_type()));
+  kernels::reduce(fold, std::move(loop));
 };
+
+// The tensors that are like the first share their launches.
+std::vector<at::Tensor> norm_of_each(at::TensorList tensors, const at::Scalar& order,
+                                     std::optional<at::ScalarType> dtype) {
+  TORCH_CHECK(!tensors.empty(), "Tensor list must have at least one tensor.");
+  const at::Tensor& first = tensors.front();
+  const at::ScalarType result = dtype.value_or(first.scalar_type());
+  const bool is_plain = first.is_privateuseone() && is_among(first.scalar_type(), kFloats) &&
+                        is_among(result, kFloats) &&
+                        c10::promoteTypes(first.scalar_type(), result) == result &&
+                        !order.isComplex();
+  std::vector<at::Tensor> norms;
+  std::vector<kernels::Loop> loops;
+  kernels::Fold fold{};
+  for (const at::Tensor& tensor : tensors) {
+    if (!is_plain || tensor.dtype() != first.dtype() || tensor.device() != first.device() ||
+        tensor.numel() < 2 || !tensor.is_non_overlapping_and_dense()) {
+      norms.push_back(at::linalg_vector_norm(tensor, order, {}, /*keepdim=*/false, dtype));
+      continue;
+    }
+    norms.push_back(make_empty({}, first.options().dtype(result)));
+    kernels::Loop& loop = loops.emplace_back(kernels::list_loop({tensor, norms.back()}, 0));
+    std::swap(loop.operands[0], loop.operands[1]);
+    loop.outputs = loop.inner = 1;
+    fold = prepare_norm(loop, order.toDouble(), result);
+  }
+  kernels::reduce_each(fold, std::move(loops));
+  return norms;
+}
 
 // ATen's meta functions for norm take the order in another type than the operators do.
 template <class Meta, class... Dtype>
@@ -98,6 +134,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   structured<Norm<structured_norm_ScalarOpt_dim_dtype, at::ScalarType>>(
       m, "norm.ScalarOpt_dim_dtype", "norm.dtype_out", kNorm);
   structured<structured_renorm>(m, "renorm", "renorm.out", kRenorm);
+  add_kernel(m, "_foreach_norm.Scalar", norm_of_each);
   add_kernel(m, "logsumexp.out", logsumexp_out);
 }
 

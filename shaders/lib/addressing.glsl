@@ -28,8 +28,14 @@ layout(push_constant) uniform Push {
     PASTE(WORD_, size) word;                                                                \
   };
 #define OFFSET int64_t
+#ifdef ORIGINS_FROM_TABLE
+uint64_t origins[SLOTS];  // The engine sets them.
+#define ORIGIN(slot) origins[slot]
+#else
+#define ORIGIN(slot) push.origin[slot]
+#endif
 #define OUTPUT_WORD(size, slot, offset) \
-  PASTE(Word, size)(push.origin[slot] + uint64_t(int64_t(offset))).word
+  PASTE(Word, size)(ORIGIN(slot) + uint64_t(int64_t(offset))).word
 #define INPUT_WORD(size, slot, offset) OUTPUT_WORD(size, slot, offset)
 #define STATUS_WORD OUTPUT_WORD(4, STATUS_SLOT, 0)
 

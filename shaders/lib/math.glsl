@@ -20,3 +20,11 @@ real conjugate(real x) { return x; }
 #else
 #define ONE T(1)
 #endif
+
+#if !IS_INTEGER
+// Starting from the nearer end makes both ends exact.
+T linear_blend(T start, T end, T weight) {
+  bool early = dot(weight, weight) < real(0.25);
+  return (early ? start : end) + multiply(early ? weight : weight - ONE, end - start);
+}
+#endif

@@ -91,9 +91,5 @@ T op(T x, T a, T b, T factor) { return x + divide(multiply(factor, a), b); }
 #endif
 
 #ifdef OP_lerp
-// Starting from the nearer end makes both ends exact.
-T op(T start, T end, T weight) {
-  bool early = dot(weight, weight) < real(0.25);
-  return (early ? start : end) + multiply(early ? weight : weight - ONE, end - start);
-}
+T op(T start, T end, T weight) { return linear_blend(start, end, weight); }
 #endif
