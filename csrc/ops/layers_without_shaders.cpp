@@ -61,10 +61,8 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("convolution_overrideable", CppFunction::makeFromBoxedFunction<convolution>());
   m.impl("convolution_backward_overrideable",
          CppFunction::makeFromBoxedFunction<convolution_backward>());
-  // ATen's composites for these refuse an empty batch and named tensors, in order.
-  for (const char* name : {"native_group_norm", "max_pool2d_with_indices"}) {
-    m.impl(name, CppFunction::makeFromBoxedFunction<run_on_cpu>());
-  }
+  // ATen's composite refuses an empty batch.
+  m.impl("native_group_norm", CppFunction::makeFromBoxedFunction<run_on_cpu>());
   // Its composite goes through batch norm, which loses digits where the variance is small.
   m.impl("native_layer_norm", CppFunction::makeFromBoxedFunction<run_on_cpu>());
   add_cells(m);

@@ -1,0 +1,39 @@
+// What the operators on the window engine share.
+#pragma once
+
+#include "csrc/kernels/window.h"
+#include "csrc/ops/dtypes.h"
+#include "csrc/ops/structured.h"
+
+namespace torch_ext::ops {
+
+using kernels::Direction;
+using kernels::WindowFold;
+using kernels::Windows;
+
+// Also checks that the sources have the results' planes, and copies those that a result overlaps.
+void fold(const Windows& windows, WindowFold how, Direction direction, at::TensorList results,
+          at::TensorList sources);
+
+// The sizes with their last ones replaced.
+at::DimVector with_plane(at::IntArrayRef sizes, at::IntArrayRef plane);
+
+at::IntArrayRef plane_of(const at::Tensor& tensor, int64_t dims);
+
+// The base of a meta function for an operator that ATen gives none.
+struct OwnMeta : at::impl::MetaBase {
+  void shape(at::IntArrayRef sizes, const at::Tensor& like,
+             at::MemoryFormat format = at::MemoryFormat::Contiguous) {
+    set_output_raw_strided(0, sizes, {},
+                           like.options().memory_format(format) TORCH_EXT_IF_NAMED(, {}));
+  }
+};
+
+// Registers `name` and its out= form, whose overload is `overload`.
+template <class Meta, int kOutputs = 1, class Run>
+void structured_as(torch::Library& library, const std::string& name, const char* overload,
+                   Run run) {
+  structured<Meta, kOutputs>(library, name.c_str(), (name + "." + overload).c_str(), run);
+}
+
+}  // namespace torch_ext::ops
