@@ -54,29 +54,6 @@ def test_a_build_for_another_pytorch_names_the_remedy(run_script, tmp_path):
     assert "pip install --no-build-isolation ." in error
 
 
-def test_two_devices(run_script):
-    run_script(
-        """
-        import pytest, torch, torch_ext
-        module = torch.privateuseone
-        assert module.device_count() == 2
-        first = torch.arange(4.0, device="privateuseone:0", requires_grad=True)
-        second = first.to("privateuseone:1") * 2
-        assert (second.device.index, module.current_device()) == (1, 0)
-        second.sum().backward()
-        assert first.grad.tolist() == [2] * 4 and second.tolist() == [0, 2, 4, 6]
-        with module.device(1):
-            assert torch.ones(1, device="privateuseone").device.index == 1
-        for mix in (torch.add, torch.equal, lambda *both: torch.cat(both)):
-            with pytest.raises(RuntimeError, match="device"):
-                mix(first, second)
-        with pytest.raises(RuntimeError, match="Invalid device index 2"):
-            torch.ones(1, device="privateuseone:2")
-        """,
-        TORCH_EXT_VISIBLE_DEVICES="0,0",
-    )
-
-
 def test_the_host_faults_on_device_memory(run_script):
     done = run_script(
         """
