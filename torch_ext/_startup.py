@@ -11,6 +11,7 @@ from torch.utils.backend_registration import (
 
 from torch_ext import device
 from torch_ext._native import C
+from torch_ext.distributed import offer_gloo
 from torch_ext.printing import format_on_the_host
 from torch_ext.serialization import accept_other_device_names
 
@@ -22,6 +23,7 @@ generate_methods_for_privateuse1_backend(for_storage=True)
 C.set_strict(os.environ.get("TORCH_EXT_STRICT", "") not in ("", "0"))
 atexit.register(C.drain)
 accept_other_device_names()
+offer_gloo(DEVICE_NAME)
 format_on_the_host(DEVICE_NAME)
 if DEVICE_NAME == "npu":
     from torch_ext.npu.install import install

@@ -4,6 +4,7 @@
 
 #include "csrc/kernels/tuning.h"
 #include "csrc/kernels/variant.h"
+#include "csrc/ops/collectives.h"
 #include "csrc/ops/fallback.h"
 #include "csrc/python/bindings.h"
 #include "csrc/runtime/device.h"
@@ -54,6 +55,7 @@ PYBIND11_MODULE(MODULE_NAME, m) {
                            +[](Index index) { device_at(index).stream().synchronize(); }));
   m.def("drain", runtime::drain, WithoutGil());
   m.def("default_generator", [](Index index) { return runtime::default_generator(index); });
+  m.def("outwait_collectives", ops::outwait_collectives, WithoutGil());
   m.def("fallback_counts", ops::fallback_counts);
   m.def("set_strict", ops::set_strict);
   m.def("pipeline_count", kernels::pipeline_count);
