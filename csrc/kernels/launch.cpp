@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "csrc/kernels/reciprocal.h"
 #include "csrc/kernels/tuning.h"
 #include "csrc/runtime/device.h"
 #include "csrc/vulkan/stream.h"
@@ -18,11 +19,6 @@ using Walked = c10::SmallVector<const Operand*, kMaxOperands>;
 int padded_rank(int rank) {
   return rank <= 3 ? std::max(rank, 1)
                    : static_cast<int>(std::bit_ceil(static_cast<unsigned>(rank)));
-}
-
-// Granlund and Montgomery's multiplier, for divide_by_size() in shaders/lib/loop.glsl.
-uint32_t reciprocal_of(uint64_t size) {
-  return static_cast<uint32_t>(((std::bit_ceil(size) - size) << 32) / size + 1);
 }
 
 // Appends dimensions [first, last) and gives the rank that the shader sees.

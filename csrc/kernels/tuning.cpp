@@ -46,6 +46,18 @@ constexpr std::array kFields{
     FIELD(sort_run, 64, 128),
     FIELD(merge_run, 8, 512),
     FIELD(fft_radix, 16, 32),
+    FIELD(direct_rows, 8, 32),
+    FIELD(direct_columns, 2, 2),
+    FIELD(direct_step, 8, 8),
+    FIELD(direct_team, 64, 1),
+    FIELD(staged_rows, 8, INT64_MAX),
+    FIELD(staged_tile, 128, 64),
+    FIELD(staged_depth, 64, 64),
+    FIELD(staged_groups, 256, 4),
+    FIELD(matrix_subgroups, 4, 4),
+    FIELD(product_band, 8, 4),
+    FIELD(split_depth, 256, 4096),
+    FIELD(max_steps, 4096, 4096),
     FIELD(refine_division, 1, 0),
 };
 

@@ -30,6 +30,18 @@ struct Tuning {
   int64_t sort_run;             // Bytes of records that one invocation sorts in registers.
   int64_t merge_run;            // Records that it merges where it has no team.
   int64_t fft_radix;            // The most points of a butterfly.
+  int64_t direct_rows;       // A product's sums for one invocation of shaders/product_direct.comp,
+  int64_t direct_columns;    // in each direction,
+  int64_t direct_step;       // and the depth that it unrolls.
+  int64_t direct_team;       // The most invocations that share that depth.
+  int64_t staged_rows;       // With more rows and columns, a product goes through shared memory.
+  int64_t staged_tile;       // The longest side of a tile there,
+  int64_t staged_depth;      // the bytes of its depth,
+  int64_t staged_groups;     // and the tiles that fill the device.
+  int64_t matrix_subgroups;  // That share a tile on tensor cores.
+  int64_t product_band;      // Rows of tiles that run side by side.
+  int64_t split_depth;       // The least depth of a split product's piece.
+  int64_t max_steps;         // The most steps through the depth for one invocation.
   int64_t refine_division;
 };
 

@@ -8,19 +8,6 @@ namespace {
 
 using OptionalTensor = std::optional<at::Tensor>;
 
-// The CPU has its convolution kernels under other names.
-void convolution(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
-  run_on_cpu(c10::Dispatcher::singleton().findSchemaOrThrow("aten::convolution", ""), stack);
-}
-
-void convolution_backward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  const auto gradient = stack->end() - std::ssize(op.schema().arguments());
-  const std::vector<int64_t> bias_sizes = {gradient->toTensor().size(1)};
-  stack->emplace(gradient + 3, bias_sizes);
-  run_on_cpu(c10::Dispatcher::singleton().findSchemaOrThrow("aten::convolution_backward", ""),
-             stack);
-}
-
 at::Tensor biased(const at::Tensor& gates, const OptionalTensor& bias) {
   return bias && bias->defined() ? gates + *bias : gates;
 }
@@ -58,9 +45,6 @@ void add_cells(torch::Library& library) {
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   using torch::CppFunction;
-  m.impl("convolution_overrideable", CppFunction::makeFromBoxedFunction<convolution>());
-  m.impl("convolution_backward_overrideable",
-         CppFunction::makeFromBoxedFunction<convolution_backward>());
   // ATen's composite refuses an empty batch.
   m.impl("native_group_norm", CppFunction::makeFromBoxedFunction<run_on_cpu>());
   // Its composite goes through batch norm, which loses digits where the variance is small.

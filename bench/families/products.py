@@ -1,0 +1,37 @@
+"""Matrix products: large, with few rows, batched, and with a long depth."""
+
+from collections.abc import Iterator
+
+import torch
+from case import Case
+from torch import Tensor
+from torch.nn import functional as F
+
+
+def cases() -> Iterator[Case]:
+    def product(name, call, prepare, dtype=torch.float32):  # type: ignore[no-untyped-def]
+        return Case(name, call, 2, dtype=dtype, prepare=prepare, flops=_flops)
+
+    for dtype in (torch.float32, torch.float16, torch.bfloat16):
+        yield product("mm", torch.mm, _squares, dtype)
+    yield product("mm, left transposed", lambda a, b: a.t() @ b, _squares)
+    yield product("mm, odd sizes", lambda a, b: a[3:, 5:] @ b[5:, 7:], _squares)
+    yield product("linear", lambda a, b: F.linear(a, b, b[0]), _squares)
+    for rows in (1, 8, 128):
+        yield product(f"linear of {rows} rows", F.linear, lambda a, b, n=rows: (a[:n], b))
+    yield product("linear of 1 row", F.linear, lambda a, b: (a[:1], b), torch.float16)
+    yield product("row times matrix", torch.mm, lambda a, b: (a[:1], b))
+    yield Case("mv", torch.mv, 2, prepare=lambda a, b: (a, b[0]))
+    yield Case("dot", torch.dot, 2, prepare=lambda a, b: (a.flatten(), b.flatten()))
+    yield product("bmm of 64", torch.bmm, lambda a, b: (a.view(-1, 64, 64), b.view(-1, 64, 64)))
+    yield product("long depth", torch.mm, lambda a, b: (a.view(32, -1), b.view(-1, 32)))
+
+
+def _squares(left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
+    """Half the side, since a product's time grows with the cube."""
+    side = max(len(left) // 2, min(len(left), 1024))
+    return left[:side, :side].contiguous(), right[:side, :side].contiguous()
+
+
+def _flops(left: Tensor, right: Tensor) -> int:
+    return 2 * left.shape[-2] * right.numel()

@@ -1,0 +1,71 @@
+// Brings one operand's tiles into shared memory. Included once for each operand, with:
+//   OPERAND, NAME        which one, and the prefix of what this file defines
+//   EXTENT, SIDE_AXES    the rows or columns of a tile, and their axes
+//   SIDE_COUNT           the rows or columns in all
+//   ALONG_DEPTH, WORD    which way a run of elements lies, and the bytes of one load
+// Runs wait in registers, so that the loads of the next tile overlap the arithmetic of this one.
+
+#define RUNS (EXTENT * TILE_DEPTH / RUN)
+#define RUNS_IN_LINE ((ALONG_DEPTH != 0 ? TILE_DEPTH : EXTENT) / RUN)
+#define TURNS ((RUNS + WORKGROUP - 1) / WORKGROUP)
+#define HELD PASTE(NAME, _held)
+#define STAGED PASTE(NAME, _staged)
+
+uvec4 HELD[TURNS];
+
+// The padding puts neighbouring lines into different banks.
+#if COOPERATIVE
+const uint PASTE(NAME, _pitch) = RUNS_IN_LINE + 1;
+const uint PASTE(NAME, _stage) = RUNS / RUNS_IN_LINE * (RUNS_IN_LINE + 1);
+shared uvec4 STAGED[STAGES * PASTE(NAME, _stage)];
+#else
+shared Quad STAGED[STAGES * TILE_DEPTH][EXTENT / 4 + 1];
+#endif
+
+void PASTE(NAME, _fetch)(Spot batch, uint first_side, uint first_k) {
+  [[unroll]] for (int turn = 0; turn < TURNS; ++turn) {
+    uint run = (turn * WORKGROUP + ID) % RUNS;
+    HELD[turn] = uvec4(0);
+    [[unroll]] for (int i = 0; i < RUN; i += WORD / ELEMENT_SIZE) {
+      uint line = run / RUNS_IN_LINE;
+      uint along = run % RUNS_IN_LINE * RUN + i;
+      uint side = first_side + (ALONG_DEPTH != 0 ? line : along);
+      uint k = first_k + (ALONG_DEPTH != 0 ? along : line);
+      Spot spot = walk(walk(batch, SIDE_AXES, side), DEPTH_AXES, k);
+      if (side < SIDE_COUNT && k < args.depth && is_inside(OPERAND, spot[PLACE])) {
+        HELD[turn] = with_element(HELD[turn], i, LOAD_RAW(WORD, OPERAND, spot[OPERAND]));
+      }
+    }
+  }
+}
+
+void PASTE(NAME, _share)(uint stage) {
+  [[unroll]] for (int turn = 0; turn < TURNS; ++turn) {
+    uint run = turn * WORKGROUP + ID;
+    if (RUNS % WORKGROUP != 0 && run >= RUNS) return;
+    uint line = run / RUNS_IN_LINE;
+#if COOPERATIVE
+    STAGED[stage * PASTE(NAME, _stage) + run + line] = HELD[turn];
+#else
+    [[unroll]] for (int i = 0; i < RUN; ++i) {
+      uint along = run % RUNS_IN_LINE * RUN + i;
+      uint side = ALONG_DEPTH != 0 ? line : along;
+      uint k = ALONG_DEPTH != 0 ? along : line;
+      STAGED[stage * TILE_DEPTH + k][side / 4][side % 4] = DECODE_T(raw_element(HELD[turn], i));
+    }
+#endif
+  }
+}
+
+#undef RUNS
+#undef RUNS_IN_LINE
+#undef TURNS
+#undef HELD
+#undef STAGED
+#undef OPERAND
+#undef NAME
+#undef EXTENT
+#undef SIDE_AXES
+#undef SIDE_COUNT
+#undef ALONG_DEPTH
+#undef WORD
