@@ -94,7 +94,7 @@ bool only_arranges_members(const c10::FunctionSchema& schema) {
       "sparse_resize_", "sparse_resize_and_clear_", "resize_as_sparse_", "sparse_dim", "dense_dim",
       "_dimI", "_dimV", "_nnz", "is_coalesced", "_coalesced_", "is_pinned", "_pin_memory",
       "is_same_size", "_nested_tensor_size", "_nested_tensor_strides",
-      "_nested_tensor_storage_offsets"};
+      "_nested_tensor_storage_offsets", "to_padded_tensor"};
   // clang-format on
   return returns_view(schema) || kNames.contains(schema.name().substr(std::size("aten::") - 1));
 }
@@ -102,10 +102,12 @@ bool only_arranges_members(const c10::FunctionSchema& schema) {
 // A fallback for the whole key would not do: composite kernels, which assume strides, outrank it.
 template <DispatchKey kCpuKey>
 void adopt_cpu_kernels(torch::Library& library) {
+  static const std::set<std::string> kOurs = {"aten::_native_multi_head_attention",
+                                              "aten::_transformer_encoder_layer_fwd"};
   auto& dispatcher = c10::Dispatcher::singleton();
   for (const c10::OperatorName& name : dispatcher.getRegistrationsForDispatchKey(kCpuKey)) {
     const auto op = dispatcher.findSchema(name);
-    if (!op || name.getNamespace() != "aten") continue;
+    if (!op || name.getNamespace() != "aten" || kOurs.contains(name.name)) continue;
     library.impl(c10::toString(name).c_str(),
                  only_arranges_members(op->schema())
                      ? torch::CppFunction::makeFromBoxedFunction<run_in_place<kCpuKey>>()

@@ -1,0 +1,84 @@
+#include "csrc/kernels/attention_plan.h"
+
+#include <ATen/ceil_div.h>
+
+#include <bit>
+
+#include "csrc/kernels/tuning.h"
+
+namespace torch_ext::kernels {
+namespace {
+
+using enum AttentionPass;
+
+// Up to so many own rows, as in decoding, a pass only waits for memory.
+constexpr int64_t kFewRows = 8;
+
+// The shader's length grows with the product of width, rows and columns.
+std::optional<AttentionPlan> plan_lanes(const vulkan::Device& device, int64_t own_rows,
+                                        int64_t depth) {
+  const Tuning& tuning = tuning_of(device);
+  if (depth > tuning.attention_lane_depth) return {};
+  const int64_t lanes = device.capabilities().subgroup_size;
+  const int64_t rows = own_rows > lanes && depth <= 128 ? tuning.attention_lane_rows : 1;
+  return {{"attention_lanes", lanes, 1, rows, std::max<int64_t>(tuning.attention_lane_columns, 4),
+           at::round_up<int64_t>(depth, 8)}};
+}
+
+// A subgroup takes two rows of matrices where its registers hold them, which halves its loads of
+// the streamed rows.
+std::optional<AttentionPlan> plan_matrices(const vulkan::Capabilities& has, AttentionPass pass,
+                                           c10::ScalarType dtype, int64_t depth) {
+  constexpr int64_t kSubgroups = 4;
+  constexpr int64_t kStep = 32;
+  const bool supported = (dtype == c10::kHalf && has.cooperative_matrix) ||
+                         (dtype == c10::kBFloat16 && has.bfloat16_matrix);
+  if (!supported || depth > (pass == Forward ? 256 : 128)) return {};
+  const int64_t lanes = has.subgroup_size;
+  const int64_t down = pass == Forward && depth <= 64 ? 2 : 1;
+  const int64_t subgroup_rows = down * has.matrix_shape.m;
+  const int64_t team = std::max(lanes / subgroup_rows, 2 / down);
+  const AttentionPlan plan{.engine = "attention_matrices",
+                           .workgroup = kSubgroups * lanes,
+                           .team = team,
+                           .rows = subgroup_rows * team / lanes,
+                           .columns = kStep / team,
+                           .width = at::round_up<int64_t>(depth, 16),
+                           .cooperative = dtype == c10::kHalf ? 1 : 2};
+  const int64_t shared_bytes = plan.block() * (4 * kStep + 16) + 2 * kStep * (2 * plan.width + 16);
+  if (plan.columns < 8 || plan.workgroup > has.max_workgroup || shared_bytes > has.max_shared_bytes)
+    return {};
+  return plan;
+}
+
+AttentionPlan plan_tiles(const vulkan::Capabilities& has, AttentionPass pass, c10::ScalarType dtype,
+                         int64_t own_rows, int64_t depth) {
+  constexpr int64_t kMaxWidth = 256;
+  constexpr int64_t kRegistersForSums = 64;
+  const int64_t words = dtype == c10::kDouble ? 2 : 1;
+  const auto fits = [&](const AttentionPlan& plan) {
+    const int64_t quads =
+        plan.block() * plan.step() / 4 + plan.workgroup / plan.team + (plan.step() + 1) * plan.team;
+    return 16 * words * quads <= has.max_shared_bytes;
+  };
+  AttentionPlan plan{"attention_tiles", 64, 16, own_rows > 4 ? 2 : 1, 4};
+  if (own_rows > kFewRows || !fits(plan)) plan = {plan.engine, 128, 8, 4, pass == Forward ? 8 : 4};
+  plan.width = at::round_up(at::ceil_div(depth, at::ceil_div(depth, kMaxWidth)), 4 * plan.team);
+  const int64_t sums = (pass == KeyGradients ? 2 : 1) * words * plan.width / plan.team;
+  while (plan.rows > 1 && plan.rows * sums > kRegistersForSums) plan.rows /= 2;
+  if (!fits(plan)) plan.columns = 4;
+  while (plan.rows > 1 && !fits(plan)) plan.rows /= 2;
+  return plan;
+}
+
+}  // namespace
+
+AttentionPlan plan_attention(const vulkan::Device& device, AttentionPass pass,
+                             c10::ScalarType dtype, int64_t own_rows, int64_t depth) {
+  const vulkan::Capabilities& has = device.capabilities();
+  auto plan = plan_lanes(device, own_rows, depth);
+  if (!plan && own_rows > kFewRows) plan = plan_matrices(has, pass, dtype, depth);
+  return plan ? *plan : plan_tiles(has, pass, dtype, own_rows, depth);
+}
+
+}  // namespace torch_ext::kernels

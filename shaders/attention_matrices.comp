@@ -1,0 +1,173 @@
+// Attention on tensor cores. A subgroup keeps its own rows and their sums in cooperative matrices.
+// Nothing says which invocation holds which of their elements, so scores reach the invocations,
+// and weights return, through shared memory that only that subgroup touches.
+#include "lib/attention_operands.glsl"
+
+const int SUBGROUP_ROWS = SUBGROUP_SIZE / TEAM * ROWS;
+const int DOWN = SUBGROUP_ROWS / MATRIX_M;
+const int PORTIONS = (WIDTH + STEP - 1) / STEP;
+
+// Each row has 16 bytes of padding, which puts its neighbours in other banks.
+const int PITCH = STEP / 4 + 1;
+shared uvec4 exchange[BLOCK * PITCH];  // STEP floats or halves for each own row.
+const int TILE_PITCH = WIDTH / 4 + 2;
+shared uvec2 tiles[2 * STEP * TILE_PITCH];  // Both sides of the streamed rows.
+
+#define OWN_WORDS(r, per_word) ((TEAM_INDEX * ROWS + r) * PITCH + MEMBER * (COLUMNS / per_word))
+#define EXCHANGED(down, word) \
+  exchange, (gl_SubgroupID * SUBGROUP_ROWS + down * MATRIX_M) * PITCH + word, PITCH
+#define TILE_WORD(side, row, feature) ((side * STEP + row) * TILE_PITCH + (feature) / 4)
+#define BY_ROWS gl_CooperativeMatrixLayoutRowMajor
+#define BY_COLUMNS gl_CooperativeMatrixLayoutColumnMajor
+
+LeftMatrix own[2][DOWN][WIDTH / MATRIX_K];
+SumMatrix totals[2][DOWN][WIDTH / MATRIX_N];
+
+// The next step's rows wait in registers, so that their loads overlap this step's arithmetic.
+const int TILE_QUADS = STEP * WIDTH / 4;
+const int TURNS = (TILE_QUADS + WORKGROUP - 1) / WORKGROUP;
+uvec2 ahead[2][TURNS];
+
+uvec2 row_and_feature(int turn) {
+  uint quad = min(turn * WORKGROUP + LANE, TILE_QUADS - 1);
+  return uvec2(quad / (WIDTH / 4), quad % (WIDTH / 4) * 4);
+}
+
+#define READ_HALVES(slot, side, row, feature)                                      \
+  (IS_PACKED(slot) ? mix(uvec4(0), LOAD_QUAD(slot, 8, row, feature, depth_of(side)), \
+                         bvec4(FULL_WIDTH != 0 || feature < depth_of(side)))       \
+                   : encode_quad(streamed_quad(side, row, feature)))
+
+void read_ahead(uint first) {
+  EACH(turn, TURNS) {
+    uvec2 place = row_and_feature(turn);
+    Row row = streamed_row(first + place.x);
+    ahead[A][turn] = READ_HALVES(STREAMED_A, A, row, place.y).xy;
+    ahead[B][turn] = READ_HALVES(STREAMED_B, B, row, place.y).xy;
+  }
+}
+
+void advance(uint first) {
+  barrier();
+  EACH(side, 2) EACH(turn, TURNS) {
+    uvec2 place = row_and_feature(turn);
+    tiles[TILE_WORD(side, place.x, place.y)] = ahead[side][turn];
+  }
+  barrier();
+  read_ahead(first + STEP);
+}
+
+void give_halves(Weights x) {
+  subgroupBarrier();
+  EACH(r, ROWS) EACH(w, COLUMNS / 8) {
+    exchange[OWN_WORDS(r, 8) + w] =
+        uvec4(encode_quad(quad_of(x, r, 8 * w)).xy, encode_quad(quad_of(x, r, 8 * w + 4)).xy);
+  }
+  subgroupBarrier();
+}
+
+Weights take_floats() {
+  Weights x;
+  subgroupBarrier();
+  EACH(r, ROWS) EACH(w, COLUMNS / 4) {
+    vec4 quad = uintBitsToFloat(exchange[OWN_WORDS(r, 4) + w]);
+    EACH(i, 4) x[r][4 * w + i] = quad[i];
+  }
+  subgroupBarrier();
+  return x;
+}
+
+void load_own(int side) {
+  EACH(portion, PORTIONS) {
+    Weights x;
+    EACH(r, ROWS) EACH(q, COLUMNS / 4) {
+      vec4 quad = own_quad(side, r, portion * STEP + MEMBER * COLUMNS + 4 * q);
+      EACH(i, 4) x[r][4 * q + i] = quad[i];
+    }
+    give_halves(x);
+    EACH(down, DOWN) EACH(k, min(STEP, WIDTH - portion * STEP) / MATRIX_K) {
+      coopMatLoad(own[side][down][portion * STEP / MATRIX_K + k], EXCHANGED(down, k * MATRIX_K / 8),
+                  BY_ROWS);
+    }
+  }
+}
+
+void begin(uint first) {
+  read_ahead(first);
+  load_own(A);
+#ifndef OP_forward
+  load_own(B);
+#endif
+  EACH(side, 2) EACH(down, DOWN) EACH(n, WIDTH / MATRIX_N) totals[side][down][n] = SumMatrix(0);
+}
+
+Weights products(int side, uint first) {
+  EACH(n, STEP / MATRIX_N) {
+    SumMatrix sums[DOWN];
+    EACH(down, DOWN) sums[down] = SumMatrix(0);
+    EACH(k, WIDTH / MATRIX_K) {
+      RightMatrix streamed;
+      coopMatLoad(streamed, tiles, TILE_WORD(side, n * MATRIX_N, k * MATRIX_K), TILE_PITCH,
+                  BY_COLUMNS);
+      EACH(down, DOWN) sums[down] = coopMatMulAdd(own[side][down][k], streamed, sums[down]);
+    }
+    EACH(down, DOWN) coopMatStore(sums[down], EXCHANGED(down, n * MATRIX_N / 4), BY_ROWS);
+  }
+  return take_floats();
+}
+
+void accumulate(int side, uint first, Weights weights) {
+  give_halves(weights);
+  EACH(k, STEP / MATRIX_K) {
+    LeftMatrix factors[DOWN];
+    EACH(down, DOWN) coopMatLoad(factors[down], EXCHANGED(down, k * MATRIX_K / 8), BY_ROWS);
+    EACH(n, WIDTH / MATRIX_N) {
+      RightMatrix streamed;
+      coopMatLoad(streamed, tiles, TILE_WORD(side, k * MATRIX_K, n * MATRIX_N), TILE_PITCH, BY_ROWS);
+      EACH(down, DOWN) {
+        totals[side][down][n] = coopMatMulAdd(factors[down], streamed, totals[side][down][n]);
+      }
+    }
+  }
+}
+
+void rescale(PerRow factors) {
+  EACH(r, ROWS) EACH(w, min(COLUMNS, MATRIX_N) / 4) {
+    exchange[OWN_WORDS(r, 4) + w] = uvec4(floatBitsToUint(factors[r]));
+  }
+  subgroupBarrier();
+  EACH(down, DOWN) {
+    SumMatrix spread;
+    coopMatLoad(spread, EXCHANGED(down, 0), BY_ROWS);
+    EACH(n, WIDTH / MATRIX_N) totals[B][down][n] = totals[B][down][n] * spread;
+  }
+}
+
+void finish(int side, PerRow factors) {
+  subgroupBarrier();
+  EACH(portion, PORTIONS) {
+    EACH(down, DOWN) EACH(n, min(STEP, WIDTH - portion * STEP) / MATRIX_N) {
+      coopMatStore(totals[side][down][portion * STEP / MATRIX_N + n],
+                   EXCHANGED(down, n * MATRIX_N / 4), BY_ROWS);
+    }
+    Weights x = take_floats();
+    EACH(r, ROWS) EACH(q, COLUMNS / 4) {
+      uint feature = portion * STEP + MEMBER * COLUMNS + 4 * q;
+      write_quad(side, r, feature, quad_of(x, r, 4 * q) * factors[r]);
+    }
+  }
+}
+
+PerRow across_team(PerRow x, bool largest) {
+  EACH(r, ROWS) EACH(bit, findMSB(TEAM)) {
+    float other = subgroupShuffleXor(x[r], 1 << bit);
+    x[r] = largest ? max(x[r], other) : x[r] + other;
+  }
+  return x;
+}
+
+#define team_max(x) across_team(x, true)
+#define team_sum(x) across_team(x, false)
+#define ANY(condition) subgroupAny(condition)
+
+#include "lib/attention.glsl"
