@@ -187,22 +187,6 @@ void put(at::TensorIterator& iter, const at::TensorBase& self, bool accumulate) 
         iter.tensor(0), accumulate ? Combine::Sum : Combine::Assign);
 }
 
-at::Tensor embedding_backward(const at::Tensor& gradient, const at::Tensor& indices,
-                              int64_t weights, int64_t padding, bool scale_by_frequency) {
-  TORCH_CHECK(is_among(indices.scalar_type(), dtypes(at::kInt, at::kLong)),
-              "embedding_backward: Expected dtype int32 or int64 for indices");
-  check_dtype("embedding_backward", gradient.scalar_type(), kSliced);
-  const Bounds bounds{"embedding_backward", kIndexError, Bounds::kSkips};
-  at::Tensor result = gradient.new_zeros({weights, gradient.size(-1)});
-  const at::Tensor rows = indices.reshape(-1);
-  write(slices_along(bounds, result, 0, padding < 0 ? rows : rows.masked_fill(rows == padding, -1)),
-        gradient.reshape({rows.numel(), result.size(1)}), Combine::Sum);
-  if (!scale_by_frequency) return result;
-  const at::Tensor counts = indices.new_zeros({weights, 1}, at::kLong);
-  write(slices_along(bounds, counts, 0, rows), host_scalar(1, at::kLong), Combine::Sum);
-  return result.div_(counts.masked_fill_(counts == 0, 1));
-}
-
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   structured<structured_scatter_src>(m, "scatter.src", "scatter.src_out", kScatter);
   structured<structured_scatter_value>(m, "scatter.value", "scatter.value_out", kScatter);
@@ -219,7 +203,6 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("index_fill_.int_Tensor", TORCH_FN(index_fill_from));
   add_kernel(m, "_index_put_impl_", index_put);
   add_kernel(m, "put_", at::native::put_);
-  add_kernel(m, "embedding_dense_backward", embedding_backward);
 }
 
 }  // namespace

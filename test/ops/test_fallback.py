@@ -200,9 +200,6 @@ def test_fallbacks_are_counted_and_can_be_forbidden():
         (nn.GroupNorm, (2, 4), (3, 4, 5)),
         (nn.GroupNorm, (2, 4), (0, 4, 5)),
         (nn.LayerNorm, (1,), (5, 1)),
-        (nn.LSTM, (4, 3), (2, 2, 4)),
-        (nn.LSTMCell, (4, 3, False), (2, 4)),
-        (nn.GRU, (4, 3), (2, 2, 4)),
     ],
 )
 def test_layers_train(layer, arguments, shape):

@@ -159,18 +159,6 @@ def test_deterministic_sums_repeat(way):
     assert all(torch.equal(first, other) for other in others)
 
 
-@each("padding", [None, 2])
-@each("by_frequency", [False, True])
-def test_embedding_gradient(padding, by_frequency):
-    close.using(gradients=True)(
-        F.embedding,
-        torch.randint(9, (30, 20)),
-        sample((11, 24)),
-        padding_idx=padding,
-        scale_grad_by_freq=by_frequency,
-    )
-
-
 # The operator that the error names, and a call on a matrix and a vector of two indices.
 INDEXED = {
     "gather": lambda x, i: x.gather(0, i[None]),

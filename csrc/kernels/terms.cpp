@@ -1,0 +1,178 @@
+#include "csrc/kernels/terms.h"
+
+#include <numeric>
+
+#include "csrc/kernels/elementwise.h"
+#include "csrc/kernels/order.h"
+#include "csrc/kernels/tuning.h"
+#include "csrc/runtime/device.h"
+
+namespace torch_ext::kernels {
+namespace {
+
+constexpr int64_t kMaxPacket = 16;
+
+class Broadcast {
+ public:
+  Broadcast(Terms outputs, Terms inputs, Terms side = {})
+      : device_(outputs.front().tensor.device()) {
+    for (const Term& term : outputs) add(term, Role::Data, /*written=*/true);
+    loop.outputs = static_cast<int>(loop.operands.size());
+    for (const Term& term : inputs) add(term, term.name != nullptr ? Role::Own : Role::Data);
+    for (const Term& term : side) add(term, Role::Side);
+    for (Operand& operand : loop.operands) {
+      if (operand.source != Source::Constant) operand.strides.resize(loop.rank(), 0);
+    }
+  }
+
+  Loop loop{nullptr, {1}, {}};
+  decltype(Kernel::options) names{};
+  c10::SmallVector<uint32_t, 2 * kMaxOperands> lines;  // The step and the length of each name.
+
+ private:
+  void add(const Term& term, Role role, bool written = false) {
+    if (term.operand) return join(*term.operand, term.sizes, role);
+    if (term.name != nullptr && !term.tensor.defined()) return;
+    TORCH_CHECK(term.tensor.device() == device_,
+                "Expected all tensors to be on the same device, but found at least two devices, ",
+                device_, " and ", term.tensor.device(), "!");
+    Loop own = loop_of({term.tensor}, written ? 1 : 0);
+    loop.device = own.device;
+    own.operands[0].seen_as = term.seen_as.value_or(term.tensor.scalar_type());
+    if (term.name != nullptr) take_line(term, own);
+    join(std::move(own.operands[0]), own.sizes, role);
+  }
+
+  void take_line(const Term& term, Loop& own) {
+    const size_t number = loop.operands.size();
+    TORCH_INTERNAL_ASSERT(lines.size() == 2 * number, "Named terms come first");
+    names.at(number) = {term.name, static_cast<int64_t>(number)};
+    if (!term.line_dim) return lines.append({0, 1});
+    const int64_t d = own.rank() - 1 - c10::maybe_wrap_dim(*term.line_dim, own.rank());
+    Operand& operand = own.operands[0];
+    const int64_t length = own.sizes[d];
+    const int64_t step = length > 1 ? operand.strides[d] : 0;
+    lines.append({static_cast<uint32_t>(step), static_cast<uint32_t>(length)});
+    own.sizes.erase(own.sizes.begin() + d);
+    operand.strides.erase(operand.strides.begin() + d);
+    operand.reach = (length - 1) * step;
+    if (length > 0) return;
+    // An empty line has no memory to bind, and nothing reads its stand-in.
+    operand =
+        temporary(own, operand.dtype, [](int /*dim*/) { return false; }, memory_.emplace_back());
+  }
+
+  void join(Operand operand, c10::IntArrayRef sizes, Role role) {
+    if (sizes.size() > loop.sizes.size()) loop.sizes.resize(sizes.size(), 1);
+    for (size_t d = 0; d < sizes.size(); ++d) {
+      if (sizes[d] == 1) {
+        operand.strides[d] = 0;
+        continue;
+      }
+      TORCH_CHECK(loop.sizes[d] == 1 || loop.sizes[d] == sizes[d], "The size of one tensor (",
+                  loop.sizes[d], ") must match the size of another (", sizes[d],
+                  ") at non-singleton dimension ", -1 - static_cast<int64_t>(d));
+      loop.sizes[d] = sizes[d];
+    }
+    operand.role = role;
+    loop.operands.push_back(std::move(operand));
+  }
+
+  c10::Device device_;
+  std::vector<c10::DataPtr> memory_;
+};
+
+// Every step along a line must keep the packet's words aligned.
+int64_t packet_of(const Broadcast& all) {
+  constexpr int64_t kWidestWord = 16;
+  const Loop& loop = all.loop;
+  const int64_t wanted = tuning_of(*loop.device).packet_bytes / loop.operands[0].size();
+  int64_t packet = std::gcd(loop.sizes[0], std::clamp<int64_t>(wanted, 1, kMaxPacket));
+  for (size_t k = 0; 2 * k < all.lines.size(); ++k) {
+    const Operand& operand = loop.operands[k];
+    if (operand.strides[0] == 0) continue;
+    if (operand.strides[0] != operand.size()) return 1;
+    while (all.lines[2 * k] % std::min(packet * operand.size(), kWidestWord) != 0) packet /= 2;
+  }
+  return packet;
+}
+
+}  // namespace
+
+Operand number(double value, ScalarType compute) {
+  return constant_at(&value, at::kDouble, value_dtype(compute));
+}
+
+Term position(int64_t size, int64_t dim) {
+  Term term(Operand{.source = Source::Index,
+                    .dtype = at::kInt,
+                    .seen_as = at::kInt,
+                    .strides = c10::DimVector(-dim, 1)});
+  term.sizes.assign(-dim, 1);
+  term.sizes.back() = size;
+  return term;
+}
+
+Term element(const char* name, at::Tensor tensor) {
+  Term term(std::move(tensor));
+  term.name = name;
+  return term;
+}
+
+Term line(const char* name, at::Tensor tensor, int64_t dim) {
+  Term term = element(name, std::move(tensor));
+  term.line_dim = dim;
+  return term;
+}
+
+void evaluate(const Function& function, ScalarType compute, Terms outputs, Terms inputs) {
+  Loop loop = Broadcast(outputs, inputs).loop;
+  sort_and_merge(loop, 0, loop.rank(), 0);
+  elementwise(function, compute, std::move(loop));
+}
+
+void fold(const Fold& fold, Terms outputs, Terms data, Terms side) {
+  Loop loop = Broadcast(outputs, data, side).loop;
+  for (int d = 0; d < loop.rank(); ++d) {
+    if (loop.operands[0].strides[d] == 0) move_dim(loop, d, loop.inner++);
+  }
+  if (loop.inner == 0) loop.insert_dim(loop.inner++, 1);
+  sort_and_merge(loop, loop.inner, loop.rank(), 0);
+  loop.inner = sort_and_merge(loop, 0, loop.inner, loop.outputs);
+  reduce(fold, std::move(loop));
+}
+
+void visit(const Function& function, ScalarType compute, Terms outputs, Terms inputs,
+           Packets packets) {
+  Broadcast all(outputs, inputs);
+  Loop& loop = all.loop;
+  if (loop.numel() == 0) return;
+  if (packets == Packets::AlongLastDim) loop.take_packets(0, packet_of(all));
+  sort_and_merge(loop, 0, loop.rank(), 0);
+  all.names.back() = {"NAMED", std::ssize(all.lines) / 2};
+  launch({"lines", function, compute, all.names, {all.lines.data(), all.lines.size()}}, loop);
+}
+
+at::Tensor Stretch::of(const at::Tensor& tensor, int64_t dim) const {
+  return !tensor.defined() || length == tensor.size(dim) ? tensor
+                                                         : tensor.narrow(dim, first, length);
+}
+
+c10::SmallVector<Stretch, 1> stretches(int64_t size, int64_t longest) {
+  c10::SmallVector<Stretch, 1> all;
+  for (int64_t first = 0; first < size || all.empty(); first += longest) {
+    all.push_back({first, std::min(longest, size - first)});
+  }
+  return all;
+}
+
+int64_t longest_line(const at::Tensor& tensor, int64_t dim) {
+  TORCH_CHECK(tensor.is_privateuseone(),
+              "Expected all tensors to be on the same device, but found ", "one on ",
+              tensor.device(), "!");
+  const int64_t bytes = max_unsplit_bytes(runtime::device_at(tensor.device().index()));
+  return std::max<int64_t>(bytes / std::max<int64_t>(tensor.stride(dim), 1) / tensor.element_size(),
+                           1);
+}
+
+}  // namespace torch_ext::kernels

@@ -1,0 +1,71 @@
+import pytest
+import torch
+from ops.common import close, each
+from torch import nn
+from torch.nn.utils.rnn import pack_padded_sequence
+
+from torch_ext.testing import DEVICE, OnCpu
+from torch_ext.testing.operands import sample
+
+aten = torch.ops.aten
+DTYPES = [torch.float32, torch.float16, torch.bfloat16, torch.float64]
+trains = close.using(gradients=True, rtol=1e-4, atol=1e-5, layout=False, allow_fallback=True)
+
+
+def lstm_by_hand(gates, more_gates, cell, bias, more_bias):
+    admit, keep, candidate, emit = (gates + more_gates + bias + more_bias).chunk(4, 1)
+    cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
+    return emit.sigmoid() * cell.tanh(), cell
+
+
+@each("dtype", DTYPES, core=[torch.float32, torch.float64])
+@pytest.mark.parametrize(("cell", "gates"), [("lstm", 4), ("gru", 3)])
+def test_one_step(cell, gates, dtype):
+    """Enough rows for a small binding range to split, and gates that saturate."""
+    shapes = [(130, 37 * gates), (37 * gates, 130), (130, 37), 37 * gates, 37 * gates]
+    first, second, *rest = (sample(shape, dtype, -9, 9, seed=k) for k, shape in enumerate(shapes))
+    epsilon = torch.finfo(dtype).eps
+    close.using(gradients=True, in_float64=True, rtol=8 * epsilon, atol=80 * epsilon, layout=False)(
+        lambda *tensors: getattr(aten, f"_thnn_fused_{cell}_cell")(*tensors)[:-1],
+        first,
+        second.t(),
+        *rest,
+    )
+
+
+@each("used", [0, 1])
+def test_an_lstm_needs_the_gradient_of_only_one_result(used):
+    def step(*tensors):
+        cell = lstm_by_hand if tensors[0].is_cpu else aten._thnn_fused_lstm_cell
+        return cell(*tensors)[used]
+
+    shapes = [(3, 20), (3, 20), (3, 5), 20, 20]
+    check = close.using(gradients=True, signed_zeros=False)
+    check(step, *(sample(shape, seed=k) for k, shape in enumerate(shapes)))
+
+
+LAYERS = {
+    "lstm": lambda: nn.LSTM(4, 5, 2, bidirectional=True),
+    "projected": lambda: nn.LSTM(4, 5, proj_size=3, bias=False),
+    "gru": lambda: nn.GRU(4, 5, 2, bidirectional=True),
+    "rnn": lambda: nn.RNN(4, 5, bidirectional=True),
+}
+
+
+@pytest.mark.filterwarnings("ignore:LSTM with projections")
+@each("packed", [False, True])
+@each("name", list(LAYERS))
+def test_layers_train(name, packed):
+    def run(layer, x, lengths):
+        if not packed:
+            return layer(x)
+        output, state = layer(pack_padded_sequence(x, lengths, enforce_sorted=False))
+        return output.data, state
+
+    trains(run, LAYERS[name](), sample((4, 3, 4), low=-1, high=1), OnCpu(torch.tensor([2, 4, 1])))
+
+
+def test_gates_of_the_wrong_size_raise():
+    gates, cell = torch.zeros(2, 12, device=DEVICE), torch.zeros(2, 4, device=DEVICE)
+    with pytest.raises(RuntimeError, match=r"size \[2, 16\]"):
+        aten._thnn_fused_lstm_cell(gates, gates, cell)
