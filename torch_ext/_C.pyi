@@ -3,11 +3,13 @@
 A device index of -1 means the current device.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
 MAX_DEVICES: int
+MAX_SLOTS: int
 
 def device_count() -> int: ...
 def open_device(index: int, /) -> None: ...
@@ -65,3 +67,40 @@ class UserKernel:
         dtype: torch.dtype | None,
         /,
     ) -> None: ...
+
+class Pipeline: ...
+
+class FusedKernel:
+    def __init__(
+        self,
+        name: str,
+        tensors: int,
+        numbers: int,
+        planner: Callable[
+            [int, list[int], list[int]], tuple[list[tuple[Pipeline, list[int], int]], int]
+        ],
+        /,
+    ) -> None: ...
+    def run(self, *arguments: torch.Tensor | float) -> None: ...
+
+def fused_pipeline(
+    device: int,
+    name: str,
+    source: str,
+    files: dict[str, str],
+    outputs: int,
+    inputs: int,
+    argument_bytes: int,
+    reports_faults: bool,
+    whole_subgroups: bool,
+    /,
+) -> Pipeline: ...
+def describe_tuning(index: int, /) -> dict[str, Any]: ...
+def shader_files() -> dict[str, str]: ...
+def type_definitions(dtype: torch.dtype, refine_division: bool, /) -> str: ...
+def value_dtype(dtype: torch.dtype, /) -> torch.dtype: ...
+def glsl_type(dtype: torch.dtype, /) -> str: ...
+def glsl_decode(dtype: torch.dtype, raw: str, /) -> str: ...
+def glsl_encode(dtype: torch.dtype, value: str, /) -> str: ...
+def glsl_convert(dtype: torch.dtype, value: str, /) -> str: ...
+def glsl_narrow(dtype: torch.dtype, value: str, /) -> str: ...

@@ -5,6 +5,7 @@
 
 namespace torch_ext {
 
+void bind_fused(py::module_& m);
 void bind_profiling(py::module_& m);
 void bind_shaders(py::module_& m);
 

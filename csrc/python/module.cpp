@@ -61,6 +61,7 @@ PYBIND11_MODULE(MODULE_NAME, m) {
   m.def("pipeline_count", kernels::pipeline_count);
   m.def("tune", torch::wrap_pybind_function(kernels::tune));
   m.attr("MAX_DEVICES") = vulkan::kMaxDevices;
+  bind_fused(m);
   bind_profiling(m);
   bind_shaders(m);
 }

@@ -38,13 +38,6 @@ struct Arguments {
 #include "lib/addressing.glsl"
 #include "lib/dtypes.glsl"
 
-// The values of `Access` in csrc/kernels/variant.h that name a way to reach memory.
-#define PACKED 0
-#define REVERSED 1
-#define STRIDED 2
-#define BROADCAST 3
-#define UNALIGNED 4  // Side by side, but not in words wider than an element.
-
 // Lavapipe's gathers are four times as slow as its loads from an address that the whole workgroup
 // shares. In lockstep, the workgroup is one subgroup and knows where each member's data lies. It
 // loads all of it, and each member keeps its own. Such a load happens even for a member that is

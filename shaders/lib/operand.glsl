@@ -7,6 +7,13 @@
 //   CODEC(x)          raw bytes to a value for an input, and back for an output
 //   MOVE              the name of the function to define
 
+// The values of `Access` in csrc/kernels/variant.h that name a way to reach memory.
+#define PACKED 0
+#define REVERSED 1
+#define STRIDED 2
+#define BROADCAST 3
+#define UNALIGNED 4  // Side by side, but not in words wider than an element.
+
 #define PER_WORD (WORD / SIZE)
 #if ACCESS == REVERSED
 #define ELEMENT(i) VALUES[COUNT - 1 - (i)]
@@ -21,7 +28,7 @@
 
 #if !IS_OUTPUT
 #define READ PASTE(MOVE, _word)
-uvec4 READ(int offset, int w) {
+uvec4 READ(OFFSET offset, int w) {
   int further = ACCESS == BROADCAST ? 0 : WORD_OFFSET(w);
 #if IN_LOCKSTEP
 #if WORD <= 4
@@ -39,12 +46,12 @@ uvec4 READ(int offset, int w) {
 #undef Held
   return PASTE(RAW_, WORD)(own);
 #else
-  return LOAD_RAW(WORD, SLOT, OFFSET(offset) + further);
+  return LOAD_RAW(WORD, SLOT, offset + further);
 #endif
 }
 #endif
 
-void MOVE(int offset) {
+void MOVE(OFFSET offset) {
 #if ACCESS == BROADCAST && !IS_OUTPUT
   VALUES[0] = CODEC(READ(offset, 0));
   [[unroll]] for (int i = 1; i < COUNT; ++i) VALUES[i] = VALUES[0];
@@ -77,7 +84,7 @@ void MOVE(int offset) {
 #endif
     }
 #if IS_OUTPUT
-    STORE_RAW(WORD, SLOT, OFFSET(offset) + WORD_OFFSET(w), word);
+    STORE_RAW(WORD, SLOT, offset + WORD_OFFSET(w), word);
 #endif
   }
 #endif

@@ -63,7 +63,9 @@ T finish(Accumulator total, T divisor) {
   return result;
 }
 
+T mean_of(Accumulator total) { return total[MEAN_HIGH] * HEADROOM; }
+
 T finish(Accumulator total, T divisor, out T mean) {
-  mean = total[MEAN_HIGH] * HEADROOM;
+  mean = mean_of(total);
   return finish(total, divisor);
 }

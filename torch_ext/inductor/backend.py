@@ -1,0 +1,78 @@
+"""Introduces the device to Dynamo and Inductor."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from torch._dynamo.device_interface import DeviceInterface, register_interface_for_device
+from torch._inductor.codegen.common import (
+    DeviceOpOverrides,
+    register_backend_for_device,
+    register_device_op_overrides,
+)
+from torch._inductor.codegen.wrapper import PythonWrapperCodegen, SubgraphPythonWrapperCodegen
+
+from torch_ext import device
+from torch_ext.inductor.graph_pass import PrepareGraph
+from torch_ext.inductor.scheduling import Scheduling
+
+
+class Interface(DeviceInterface):
+    class Worker(DeviceInterface.Worker):
+        @staticmethod
+        def get_device_properties(device: Any = None) -> SimpleNamespace:
+            # Inductor reads this to split reductions, which our kernels do for themselves.
+            return SimpleNamespace(multi_processor_count=1)
+
+    @staticmethod
+    def current_device() -> int:
+        return device.current_device()
+
+    @staticmethod
+    def device_count() -> int:
+        return device.device_count()
+
+    @staticmethod
+    def is_available() -> bool:
+        return device.is_available()
+
+    @staticmethod
+    def synchronize(device: Any = None) -> None:
+        torch.accelerator.synchronize(device)
+
+    @staticmethod
+    def get_compute_capability(device: Any = None) -> str:
+        return ""
+
+    @staticmethod
+    def is_bf16_supported(including_emulation: bool = False) -> bool:
+        return True
+
+
+class Statements(DeviceOpOverrides):
+    def synchronize(self) -> str:
+        return "torch.accelerator.synchronize()"
+
+
+class Wrapper(PythonWrapperCodegen):
+    """Writes the Python that allocates buffers and calls kernels."""
+
+    @staticmethod
+    def create(is_subgraph: bool, *parentage: Any, **more: Any) -> PythonWrapperCodegen:
+        return SubgraphWrapper(*parentage, **more) if is_subgraph else Wrapper()
+
+    def make_allocation(self, name: str, device: torch.device, *layout: Any, **more: Any) -> str:
+        # Inductor leaves the index out, and selects the device only for those that it knows.
+        line: str = super().make_allocation(name, device, *layout, **more)
+        return line.replace(f"device='{device.type}'", f"device='{device}'")
+
+
+class SubgraphWrapper(Wrapper, SubgraphPythonWrapperCodegen):
+    pass
+
+
+def register() -> None:
+    name = torch._C._get_privateuse1_backend_name()
+    register_interface_for_device(name, Interface)
+    register_device_op_overrides(name, Statements())
+    register_backend_for_device(name, Scheduling, Wrapper, device_custom_pass=PrepareGraph())

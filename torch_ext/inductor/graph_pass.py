@@ -1,0 +1,137 @@
+"""Decides, before Inductor lowers a graph, which of its operators stay eager kernels."""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch._inductor import inductor_prims, ir
+from torch._inductor.custom_graph_pass import CustomGraphModulePass
+from torch._inductor.lowering import fallback_handler
+from torch._ops import OpOverload
+from torch.fx import GraphModule, Node
+from torch.utils import _pytree as pytree
+
+from torch_ext._native import C
+from torch_ext.inductor.functions import FUNCTIONS
+
+aten = torch.ops.aten
+
+# The eager kernels add whole rows, in every dtype and in a fixed order.
+_ACCUMULATING = {
+    aten.scatter_add,
+    aten.scatter_reduce,
+    aten.index_add,
+    aten._unsafe_masked_index_put_accumulate,
+}
+# These loop long, take operands of mixed types, or depend on the bits of a half.
+_NOT_GENERATED = {
+    aten.frexp,
+    aten.i0,
+    aten.igamma,
+    aten.igammac,
+    aten.ldexp,
+    aten.nextafter,
+    aten.polygamma,
+    inductor_prims.randint.overloadpacket,
+}
+
+
+def _tensors(node: Node) -> list[torch.Tensor]:
+    return [x for x in pytree.tree_leaves(node.meta.get("val")) if isinstance(x, torch.Tensor)]
+
+
+def _on_device(node: Node) -> bool:
+    name = torch._C._get_privateuse1_backend_name()
+    return any(tensor.device.type == name for tensor in _tensors(node))
+
+
+def _is_host_scalar(node: Node) -> bool:
+    tensors = _tensors(node)
+    return bool(tensors) and all(tensor.is_cpu and tensor.dim() == 0 for tensor in tensors)
+
+
+def _stays_eager(node: Node, target: OpOverload) -> bool:
+    packet, name = target.overloadpacket, target._opname
+    names = (argument.name for argument in target._schema.arguments)
+    given = dict(zip(names, node.args, strict=False)) | dict(node.kwargs)
+    if packet in (aten.index_put, aten._unsafe_index_put, aten.scatter):
+        return bool(given.get("accumulate") or given.get("reduce"))
+    if packet in (aten.argmax, aten.argmin):
+        # Inductor reorders the dimensions that it reduces, which would change the position.
+        return given.get("dim") is None and _tensors(node.all_input_nodes[0])[0].dim() > 1
+    if name.startswith("special_"):
+        return name.removeprefix("special_") not in FUNCTIONS
+    return packet in _ACCUMULATING or packet in _NOT_GENERATED
+
+
+def _is_elementwise(target: OpOverload) -> bool:
+    return (
+        torch.Tag.pointwise in target.tags
+        or target is inductor_prims.fma
+        or target._opname.startswith("_foreach_")
+    )
+
+
+def _lowering(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Marks a node's target as a function of Inductor's own tensors."""
+    function._inductor_lowering_function = True  # type: ignore[attr-defined]
+    return function
+
+
+@_lowering
+def _seen_from(scalar: ir.TensorBox, device: torch.device) -> Any:
+    """Inductor would compute `cpu_scalar * x` where its first operand is."""
+    return ir.Pointwise.create(
+        device=device, dtype=scalar.get_dtype(), inner_fn=scalar.make_loader(), ranges=[]
+    )
+
+
+def _read_host_scalars(node: Node) -> None:
+    device = _tensors(node)[0].device
+    for scalar in filter(_is_host_scalar, node.all_input_nodes):
+        with node.graph.inserting_before(node):
+            seen = node.graph.call_function(_seen_from, (scalar, device))
+        value = scalar.meta["val"]
+        with value.fake_mode:
+            seen.meta["val"] = torch.empty((), dtype=value.dtype, device=device)
+        node.replace_input_with(scalar, seen)
+
+
+def _compute_on_the_host(node: Node, target: OpOverload) -> None:
+    """An optimizer's step count and the like need no C++ compiler, and no work for each element."""
+    if target._schema.is_mutable:
+        node.meta["should_fallback"] = True
+    elif not target.is_view:
+        # Under another target, a list operator cannot become in-place, which has no fallback.
+        node.target = _lowering(fallback_handler(target, add_to_fallback_set=False))
+
+
+@functools.cache
+def _fingerprint() -> str:
+    """All that generated code depends on. Its launches are planned when it runs."""
+    sources = [path.read_text() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    devices = C.describe_physical_devices() if C.device_count() else []
+    limits = [(device["capabilities"], device["max_range"]) for device in devices]
+    return hashlib.sha256(repr((sources, C.shader_files(), limits)).encode()).hexdigest()
+
+
+class PrepareGraph(CustomGraphModulePass):
+    def __call__(self, gm: GraphModule) -> None:
+        for node in list(gm.graph.nodes):
+            target = node.target
+            if not isinstance(target, OpOverload):
+                continue
+            if _on_device(node):
+                if _stays_eager(node, target):
+                    node.meta["should_fallback"] = True
+                elif _is_elementwise(target):
+                    _read_host_scalars(node)
+            elif _is_host_scalar(node) and any(map(_is_host_scalar, node.all_input_nodes)):
+                _compute_on_the_host(node, target)
+
+    def uuid(self) -> str:
+        """Inductor's caches key on this."""
+        return _fingerprint()

@@ -1,0 +1,111 @@
+"""Tells Inductor's scheduler which nodes fit one shader, and generates each group's kernel."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import sympy
+import torch
+from torch._inductor import ir, metrics
+from torch._inductor.codegen.common import BackendFeature
+from torch._inductor.codegen.simd import SIMDKernel
+from torch._inductor.scheduler import BaseSchedulerNode, BaseScheduling, SchedulerNode
+from torch._inductor.utils import get_fused_kernel_name, get_kernel_metadata, sympy_product
+from torch._inductor.virtualized import V
+from torch.utils._ordered_set import OrderedSet
+
+from torch_ext.inductor.calls import IMPORTS, NAME, call_for, max_tensors
+from torch_ext.inductor.program import Program
+from torch_ext.inductor.tracing import Tracer, is_on_host, real_name
+
+_MAX_NAME = 64
+
+
+def _members(*groups: BaseSchedulerNode) -> list[SchedulerNode]:
+    return [cast(SchedulerNode, node) for group in groups for node in group.get_nodes()]
+
+
+def _space(nodes: list[SchedulerNode]) -> tuple[sympy.Expr, sympy.Expr]:
+    """The rows, and the positions in each."""
+    rows, positions = max(nodes, key=lambda node: node.is_reduction()).group[1]
+    return sympy.sympify(rows), sympy.sympify(positions)
+
+
+def _fits(node: SchedulerNode, rows: sympy.Expr, positions: sympy.Expr) -> bool:
+    if tuple(node.group[1]) in ((rows, positions), (rows, 1)):
+        return True
+    elements = V.graph.sizevars.simplify(rows * positions)
+    return tuple(node.group[1]) == (elements, 1) and SIMDKernel.is_compatible(
+        (rows, positions), node.get_ranges()
+    )
+
+
+def _unstored(nodes: list[SchedulerNode]) -> set[str]:
+    """The buffers that only these nodes use."""
+    names = OrderedSet(node.get_name() for node in nodes)
+    written = (name for node in nodes for name in node.get_buffer_names())
+    local = V.graph.scheduler.can_buffer_be_removed_through_fusion
+    return {name for name in written if name in V.graph.removed_buffers or local(name, names)}
+
+
+def _tensor_count(nodes: list[SchedulerNode]) -> int:
+    used = {dep.name for node in nodes for dep in node.read_writes.reads_and_writes()}
+    return len({real_name(name) for name in used - _unstored(nodes) if not is_on_host(name)})
+
+
+class Scheduling(BaseScheduling):
+    def get_backend_features(self, device: torch.device) -> OrderedSet[BackendFeature]:
+        # A launch splits its own reductions, by the sizes that it really has.
+        return OrderedSet([BackendFeature.REDUCE_TO_SINGLE_ELEMENT])
+
+    def group_fn(self, sizes: Sequence[Sequence[sympy.Expr]]) -> Any:
+        return tuple(V.graph.sizevars.simplify(sympy_product(some)) for some in sizes)
+
+    def can_fuse_vertical(self, node1: BaseSchedulerNode, node2: BaseSchedulerNode) -> bool:
+        nodes = _members(node1, node2)
+        if not all(isinstance(node, SchedulerNode) for node in nodes):
+            return False
+        rows, positions = _space(nodes)
+        reductions = OrderedSet(node.get_name() for node in nodes if node.is_reduction())
+        for node in nodes:
+            scatters = isinstance(getattr(node.node, "data", None), ir.Scatter)
+            # Any invocation must be able to find any other's indices.
+            indexes_late = node._body.indirect_vars and node.ancestors & reductions
+            if scatters or indexes_late or not _fits(node, rows, positions):
+                return False
+        return _tensor_count(nodes) <= max_tensors(bool(reductions))
+
+    can_fuse_horizontal = can_fuse_vertical
+
+    def codegen_node(self, node: BaseSchedulerNode) -> None:
+        nodes = _members(node)
+        unstored = _unstored(nodes)
+        program = Program(*_space(nodes))
+        tracer = Tracer(program, unstored)
+        for member in nodes:
+            tracer.trace(member)
+        V.graph.removed_buffers |= unstored
+        for member in nodes:
+            member.mark_run()
+        if program.effects:
+            self._call(program, nodes)
+        self.free_buffers_in_scheduler()
+
+    def _call(self, program: Program, nodes: list[SchedulerNode]) -> None:
+        wrapper, device = V.graph.wrapper_code, nodes[0].get_device()
+        assert device
+        definition, arguments = call_for(program, device)
+        if definition not in wrapper.src_to_kernel:
+            label = get_fused_kernel_name(nodes, "original_aten")[:_MAX_NAME]
+            name = wrapper.src_to_kernel[definition] = f"{label}_{wrapper.next_kernel_suffix()}"
+            for line in IMPORTS:
+                wrapper.add_import_once(line)
+            origins, _ = get_kernel_metadata(nodes, wrapper)
+            wrapper.define_kernel(name, definition.replace(NAME, name), origins, gpu=False)
+        metrics.generated_kernel_count += 1
+        wrapper.writeline(f"{wrapper.src_to_kernel[definition]}({', '.join(arguments)})")
+
+    def codegen_sync(self) -> None:
+        V.graph.wrapper_code.writeline(V.graph.device_ops.synchronize())
+
+    def flush(self) -> None:
+        """Nothing waits: each kernel is written as it comes."""

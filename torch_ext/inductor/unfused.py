@@ -1,0 +1,88 @@
+"""Runs a program with eager operators on the device, where no one shader can."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+
+_BLOCK = 2**20  # Elements at a time, since every value takes memory.
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "quotient": torch.floor_divide,
+    "floor_quotient": torch.floor_divide,
+    "modulo": torch.remainder,
+    "truncdiv": functools.partial(torch.div, rounding_mode="trunc"),
+}
+_FOLDS: dict[str, Callable[..., Any]] = {
+    "max": torch.amax,
+    "min": torch.amin,
+    "welford_reduce": functools.partial(torch.var_mean, correction=0),
+}
+
+
+class Step(NamedTuple):
+    """A value of program.py. Operands, buffers and numbers go by their places in their lists."""
+
+    op: str
+    dtype: torch.dtype
+    operands: tuple[int, ...]
+    detail: Any
+
+
+def _flat(tensor: torch.Tensor) -> torch.Tensor:
+    """All that its indices can reach."""
+    count = tensor.untyped_storage().nbytes() // tensor.itemsize - int(tensor.storage_offset())
+    return tensor.as_strided([count], [1]) if count > 0 else tensor.new_empty(1)
+
+
+def _evaluate(
+    step: Step, operands: list[Any], given: list[Any], x: torch.Tensor, r: torch.Tensor
+) -> Any:
+    op, dtype, _, detail = step
+    shape = len(x), len(r)
+    match op:
+        case "position":
+            return x if detail == "x" else r
+        case "constant" | "number":
+            return x.new_full((), detail if op == "constant" else given[detail], dtype=dtype)
+        case "cast":
+            return operands[0].to(dtype)
+        case "bitcast":
+            return operands[0].contiguous().view(dtype)
+        case "load":
+            index, guard = operands
+            return given[detail][(index * guard).unsqueeze(0)].squeeze(0)
+        case "store" | "accumulate":
+            index, guard, value = torch.broadcast_tensors(*operands)
+            return given[detail].index_put_((index[guard],), value[guard].to(dtype), op != "store")
+        case "check":
+            return x.new_zeros(1)[operands[0].flatten().long()]  # Faults where that is 1.
+        case "rand" | "randn":
+            return getattr(torch, op)(operands[1].shape, dtype=dtype, device=x.device)
+        case "fold":
+            fold = _FOLDS.get(detail) or getattr(torch, detail)
+            return fold(operands[0].expand(shape), dim=1, keepdim=True)
+        case "result":
+            found = operands[0]
+            return found[0] * len(r) if isinstance(found, tuple) else found.to(dtype)
+        case "mean":
+            return operands[0][1]
+    function = _FUNCTIONS.get(op) or getattr(torch, op, None) or getattr(torch.special, op)
+    return function(*operands)
+
+
+def unfused_kernel(device: torch.device, steps: list[Step]) -> Callable[..., None]:
+    """Gives a function of the rows, their positions, the tensors and the numbers."""
+
+    def run(rows: int, positions: int, *arguments: Any) -> None:
+        given = [_flat(x) if isinstance(x, torch.Tensor) else x for x in arguments]
+        r = torch.arange(positions, device=device)
+        block = max(_BLOCK // max(positions, 1), 1)
+        for first in range(0, rows, block):
+            x = torch.arange(first, min(first + block, rows), device=device)[:, None]
+            values: list[Any] = []
+            for step in steps:
+                values.append(_evaluate(step, [values[k] for k in step.operands], given, x, r))
+
+    return run
