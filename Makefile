@@ -40,6 +40,7 @@ test-core: build
 conformance: build
 	rm -f build/conformance.json
 	PYTHONPATH=test $(PYTHON) -m conformance --workers $(shell nproc)
+	PYTHONPATH=test $(PYTHON) -m conformance.compiled --workers $(shell nproc)
 
 bench: build
 	$(PYTHON) bench/run.py

@@ -48,6 +48,10 @@ const int MEMBER_DISTANCE = ACROSS != 0 ? TEAMS : 1;
 DIVISIONS(int, uint)
 DIVISIONS(int64_t, uint64_t)
 
+// The same value. Mesa makes x * 0 and x - x zero where it sees them, even for NaN.
+float unseen(float x) { return uintBitsToFloat(bits_of(x) | hidden_zero()); }
+Float64 unseen(Float64 x) { return float64_from_bits(bits_of(x) | uint64_t(hidden_zero())); }
+
 // Where an invocation is. One without work repeats the last item, so any place is safe to load.
 struct Place {
   Index x;

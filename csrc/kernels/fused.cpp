@@ -35,7 +35,8 @@ vulkan::Slot slot_of(const at::Tensor& tensor, const vulkan::Capabilities& has) 
 const vulkan::Pipeline* fused_pipeline(vulkan::Device& device, vulkan::Shader shader,
                                        bool reports_faults) {
   if (reports_faults) {
-    shader.on_fault = [name = shader.name](uint32_t code) { raise_fault(code, name); };
+    const std::string name = shader.name.substr(0, shader.name.find(' '));
+    shader.on_fault = [name](uint32_t code) { raise_fault(code, name); };
   }
   return new vulkan::Pipeline(device, shader);
 }

@@ -19,7 +19,7 @@ struct FusedPlan {
   uint64_t workspace_bytes;  // If there are any, they take the first slot.
 };
 
-// The pipeline lives as long as the process.
+// The pipeline lives as long as the process. A fault cites the first word of the shader's name.
 const vulkan::Pipeline* fused_pipeline(vulkan::Device& device, vulkan::Shader shader,
                                        bool reports_faults);
 

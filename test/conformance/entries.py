@@ -62,7 +62,7 @@ def _out_for(op, sample, index):
 
 
 @functools.lru_cache(maxsize=1)
-def _samples(entry, dtype, requires_grad):
+def samples_of(entry, dtype, requires_grad):
     # OpInfo's own iterators inspect the stack, which costs several times as much as the checks.
     op = ENTRIES[entry]
     torch.default_generator.manual_seed(0)
@@ -77,7 +77,7 @@ def _unsupported_samples(entry):
     for dtype in DTYPES:
         if name_of(dtype) not in dtypes_of(entry):
             with contextlib.suppress(Exception):
-                samples += _samples(entry, dtype, False)[:2]
+                samples += samples_of(entry, dtype, False)[:2]
     return samples
 
 
@@ -100,7 +100,7 @@ def _calls(entry, dtype, form, choose):
     }
     if not wanted.get(form, True):
         return
-    for index, sample in enumerate(choose(_samples(entry, dtype, form == "gradient"))):
+    for index, sample in enumerate(choose(samples_of(entry, dtype, form == "gradient"))):
         args, kwargs = _call_of(sample.transform(_strided) if form == "strided" else sample)
         if form == "out":
             kwargs.pop("requires_grad", None)

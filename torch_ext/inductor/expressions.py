@@ -1,7 +1,6 @@
 """Writes one value of a program as a GLSL expression of its operands."""
 
 import math
-import struct
 
 import numpy as np
 import torch
@@ -86,14 +85,15 @@ def needs_float64(value: Value) -> bool:
 
 def _float_literal(number: float, dtype: torch.dtype) -> str:
     if dtype == torch.float64:
-        bits = struct.unpack("Q", struct.pack("d", number))[0]
-        return f"float64_from_bits({bits:#x}ul /* {number} */)"
-    with np.errstate(over="ignore"):
-        single = np.float32(number)
-    if math.isfinite(single) and abs(single) >= np.finfo(np.float32).tiny:
-        return f"{single!s}"
-    # Drivers fold a product with a zero that they can see, whatever the other factor is.
-    return f"uintBitsToFloat({int(single.view(np.uint32)):#x}u | hidden_zero() /* {single} */)"
+        bits = int(np.float64(number).view(np.uint64))
+        text = f"float64_from_bits({bits:#x}ul /* {number} */)"
+    else:
+        with np.errstate(over="ignore"):
+            single = np.float32(number)
+        is_normal = math.isfinite(single) and abs(single) >= np.finfo(np.float32).tiny
+        bits = int(single.view(np.uint32))
+        text = str(single) if is_normal else f"uintBitsToFloat({bits:#x}u /* {single} */)"
+    return f"unseen({text})" if number == 0 else text
 
 
 def _literal(number: float, dtype: Type) -> str:
@@ -134,6 +134,8 @@ def expression(value: Value, operands: list[str]) -> str:
     if op == "where":
         return "{} ? {} : {}".format(*operands)
     source = value.operands[0]
+    if op in ("sub", "neg") and is_float(dtype) and value.operands[-1].op != "constant":
+        operands = [*operands[:-1], f"unseen({operands[-1]})"]
     if op == "cast":
         return _cast(source.dtype, dtype, operands[0])
     if op == "bitcast":

@@ -39,6 +39,21 @@ def _fits(node: SchedulerNode, rows: sympy.Expr, positions: sympy.Expr) -> bool:
     )
 
 
+def _index_buffers(node: SchedulerNode) -> set[str]:
+    """The buffers whose data the node may use as indices."""
+    if not node._body.indirect_vars:
+        return set()
+    waiting = [step for step in node._body.get_nodes() if "set_indirect" in str(step.target)]
+    steps = set(waiting)
+    while waiting:
+        fresh = set(waiting.pop().all_input_nodes) - steps
+        steps |= fresh
+        waiting += fresh
+    if any("masked" in str(step.target) for step in steps):
+        return {real_name(dep.name) for dep in node.read_writes.reads}
+    return {real_name(step.args[1]) for step in steps if step.target == "load"}
+
+
 def _unstored(nodes: list[SchedulerNode]) -> set[str]:
     """The buffers that only these nodes use."""
     names = OrderedSet(node.get_name() for node in nodes)
@@ -66,11 +81,12 @@ class Scheduling(BaseScheduling):
             return False
         rows, positions = _space(nodes)
         reductions = OrderedSet(node.get_name() for node in nodes if node.is_reduction())
+        late = (node for node in nodes if node.is_reduction() or node.ancestors & reductions)
+        reduced = {real_name(name) for node in late for name in node.get_buffer_names()}
         for node in nodes:
             scatters = isinstance(getattr(node.node, "data", None), ir.Scatter)
             # Any invocation must be able to find any other's indices.
-            indexes_late = node._body.indirect_vars and node.ancestors & reductions
-            if scatters or indexes_late or not _fits(node, rows, positions):
+            if scatters or _index_buffers(node) & reduced or not _fits(node, rows, positions):
                 return False
         return _tensor_count(nodes) <= max_tensors(bool(reductions))
 
