@@ -7,35 +7,13 @@
   uint team_shift;
 #include "lib/loop.glsl"
 #include "lib/accumulator.glsl"
+#include "lib/team.glsl"
 
 // A packet lies either along the inner dimensions, or across as many results.
 #if PACKET_IS_INNER
 #define RESULTS 1
 #else
 #define RESULTS PACKET
-#endif
-
-#if TEAMED
-shared Part team_parts[PARTS][WORKGROUP];
-
-// Leaves the team's total with its first member.
-void merge_team(inout Accumulator own, uint member) {
-  uint self = gl_LocalInvocationID.x;
-  for (uint distance = (1u << args.team_shift) >> 1; distance > 0; distance >>= 1) {
-    if (member >= distance && member < 2 * distance) {
-      [[unroll]] for (int p = 0; p < PARTS; ++p) team_parts[p][self] = own[p];
-    }
-    barrier();
-    if (member < distance) {
-      Accumulator other;
-      [[unroll]] for (int p = 0; p < PARTS; ++p) other[p] = team_parts[p][self + distance];
-      own = merge(own, other);
-    }
-  }
-#if LOCKSTEP
-  barrier();  // The next turn writes the same parts.
-#endif
-}
 #endif
 
 uint first_position(int offsets[WALKED]) {
@@ -46,25 +24,23 @@ uint first_position(int offsets[WALKED]) {
 void absorb_packet(inout Accumulator totals[RESULTS]) {
   Accumulator states[PACKET];
   [[unroll]] for (int i = 0; i < PACKET; ++i) states[i] = TAKE(i);
-  // A tree keeps both the chain of dependent steps and the rounding error short.
-  [[unroll]] for (int i = PACKET - 1; i >= RESULTS; --i) {
-    int partner = i - (1 << findMSB(i));
-    states[partner] = merge(states[partner], states[i]);
-  }
+#if PACKET_IS_INNER
+  totals[0] = merge(totals[0], merge_packet(states));
+#else
   [[unroll]] for (int i = 0; i < RESULTS; ++i) totals[i] = merge(totals[i], states[i]);
+#endif
 }
 
 void work(uint first_invocation) {
-  uint team_mask = (1u << args.team_shift) - 1;
-  uint item = (first_invocation + gl_LocalInvocationID.x) >> args.team_shift;
-  uint member = gl_LocalInvocationID.x & team_mask;
+  uint item = (first_invocation + SELF) >> args.team_shift;
+  uint member = SELF & ((1u << args.team_shift) - 1);
   bool has_work = item < args.items;
-#if LOCKSTEP
+#if LOCKSTEP  // Never with a team.
   int member_starts[WORKGROUP][WALKED];
   uint member_positions[WORKGROUP];
   [[unroll]] for (int m = 0; m < WORKGROUP; ++m) {
-    locate(min((first_invocation + m) >> args.team_shift, args.items - 1), member_starts[m]);
-    member_positions[m] = first_position(member_starts[m]) + (m & team_mask);
+    locate(min(first_invocation + m, args.items - 1), member_starts[m]);
+    member_positions[m] = first_position(member_starts[m]);
   }
   uint gone = 0;
 #endif
@@ -88,9 +64,7 @@ void work(uint first_invocation) {
     LOAD_DATA(inner);
     absorb_packet(totals);
   }
-#if TEAMED
-  merge_team(totals[0], member);
-#endif
+  totals[0] = merge_team(totals[0]);
   if (!has_work || member != 0) return;
   LOAD_SIDE(offsets);
   [[unroll]] for (int i = 0; i < RESULTS; ++i) GIVE(i, totals[i]);

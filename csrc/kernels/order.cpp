@@ -49,4 +49,13 @@ int sort_and_merge(Loop& loop, int first, int last, int leader) {
   return last;
 }
 
+void make_inner(Loop& loop, c10::function_ref<bool(int)> is_chosen) {
+  for (int d = 0; d < loop.rank(); ++d) {
+    if (is_chosen(d)) move_dim(loop, d, loop.inner++);
+  }
+  if (loop.inner == 0) loop.insert_dim(loop.inner++, 1);
+  sort_and_merge(loop, loop.inner, loop.rank(), loop.outputs);
+  loop.inner = sort_and_merge(loop, 0, loop.inner, loop.outputs);
+}
+
 }  // namespace torch_ext::kernels

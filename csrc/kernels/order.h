@@ -12,4 +12,8 @@ void move_dim(Loop& loop, int dim, int to);
 // that every operand walks as one. Gives their new end.
 int sort_and_merge(Loop& loop, int first, int last, int leader);
 
+// Makes the chosen dimensions the inner ones, then sorts and merges those and the others. Both
+// follow the first input.
+void make_inner(Loop& loop, c10::function_ref<bool(int)> is_chosen);
+
 }  // namespace torch_ext::kernels

@@ -167,13 +167,12 @@ class Pass {
     kernel.arguments = arguments;
     kernel.team_shift = team_shift;
     kernel.outputs_packed = !packet_is_inner();
-    kernel.options[2] = {"TEAMED", slab.team > 1 ? 1 : 0};
+    kernel.options[2] = team_option(slab.team, *loop.device);
     const auto launch_with = [&](const Loop& part) {
       kernel.options[3] = {"PACKET_IS_INNER", packet_is_inner() || part.packet == 1 ? 1 : 0};
-      const bool lockstep = slab.team <= part.device->capabilities().subgroup_size &&
-                            part.numel() / slab.splits >= tuning_.lockstep_threshold;
-      kernel.lockstep_turns =
-          lockstep ? static_cast<int>(ceil_div(tuning_.lockstep_run, span / slab.team)) : 0;
+      const bool lockstep =
+          slab.team == 1 && part.numel() / slab.splits >= tuning_.lockstep_threshold;
+      kernel.lockstep_turns = lockstep ? static_cast<int>(ceil_div(tuning_.lockstep_run, span)) : 0;
       launch(kernel, part);
     };
     if (!packet_is_inner() && fits_packets(loop)) launch_with(take_packets(loop, packet_dim_));
@@ -217,22 +216,14 @@ void redirect_outputs(Loop& loop, c10::ArrayRef<Operand> parts) {
   loop.outputs = static_cast<int>(parts.size());
 }
 
-Loop reduction_loop(const at::TensorIteratorBase& iter) {
-  Loop loop = loop_of(iter);
-  // The iterator puts the reduced dimensions first.
-  const Operand& output = loop.operands[0];
-  while (loop.inner < loop.rank() &&
-         (output.strides[loop.inner] == 0 || loop.sizes[loop.inner] == 1)) {
-    ++loop.inner;
-  }
-  if (loop.inner == 0) loop.insert_dim(loop.inner++, 1);
-  return loop;
+Option team_option(int64_t team, const vulkan::Device& device) {
+  return {"TEAM", team == 1 ? 0 : team <= device.capabilities().subgroup_size ? 1 : 2};
 }
 
 void reduce(const Fold& fold, Loop loop, Ends ends) {
   if (loop.numel() == 0) return;
   std::vector<c10::DataPtr> copies;
-  snapshot_overlaps(loop, /*in_place_is_safe=*/false, copies);
+  snapshot_overlaps(loop, /*in_place_is_safe=*/true, copies);
   Pass(fold, loop, ends).run();
 }
 

@@ -24,8 +24,8 @@ struct Ends {
 // Folds the loop's inner dimensions, which must hold elements and have stride 0 in the outputs.
 void reduce(const Fold& fold, Loop loop, Ends ends = {});
 
-// The loop of a reduction's iterator, with the reduced dimensions as the inner ones.
-Loop reduction_loop(const at::TensorIteratorBase& iter);
+// What shaders/lib/team.glsl must know of a team's size.
+Option team_option(int64_t team, const vulkan::Device& device);
 
 // Gives `loop` the operands `parts` in place of its outputs, and drops the side inputs.
 void redirect_outputs(Loop& loop, c10::ArrayRef<Operand> parts);

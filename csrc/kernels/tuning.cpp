@@ -40,6 +40,8 @@ constexpr std::array kFields{
     FIELD(split_run, 32, 16),
     FIELD(max_run, 1024, 64),
     FIELD(invocations, 262144, 512),
+    FIELD(row_team, 512, 8),
+    FIELD(row_run, 16, 16),
     FIELD(scan_run, 1024, 1024),
     FIELD(scan_packet_bytes, 32, 64),
     FIELD(piecewise_threshold, 1 << 24, 1 << 16),

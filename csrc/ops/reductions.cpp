@@ -27,17 +27,15 @@ kernels::Loop reduction_over(at::TensorList results, const at::Tensor& self,
     output.strides.resize(rank);
     loop.operands.insert(loop.operands.begin() + loop.outputs++, std::move(output));
   }
-  for (int d = 0; d < rank; ++d) {
-    if (is_reduced(d)) kernels::move_dim(loop, d, loop.inner++);
-  }
-  if (loop.inner == 0) loop.insert_dim(loop.inner++, 1);
   if (position) {
-    c10::DimVector strides(loop.rank(), 0);
-    for (int d = 0; d < loop.inner; ++d) strides[d] = loop.count(0, d);
+    c10::DimVector strides(rank, 0);
+    int64_t count = 1;
+    for (int d = 0; d < rank; ++d) {
+      if (is_reduced(d)) strides[d] = std::exchange(count, count * loop.sizes[d]);
+    }
     loop.add_index(strides, *position);
   }
-  kernels::sort_and_merge(loop, loop.inner, loop.rank(), loop.outputs);
-  loop.inner = kernels::sort_and_merge(loop, 0, loop.inner, loop.outputs);
+  kernels::make_inner(loop, is_reduced);
   return loop;
 }
 
@@ -143,7 +141,9 @@ void nansum(at::TensorIterator& iter) {
   TORCH_CHECK(runtime::kComplexNansumIsNotImplemented || !c10::isComplexType(iter.dtype()),
               "nansum does not support complex inputs");
   check_dtype("nansum", iter.dtype(), kFloats);
-  fold_plainly("nansum", iter.dtype(), kernels::reduction_loop(iter));
+  kernels::Loop loop = kernels::loop_of(iter);
+  kernels::make_inner(loop, [&](int d) { return iter.ndim() == 0 || iter.strides(0)[d] == 0; });
+  fold_plainly("nansum", iter.dtype(), std::move(loop));
 }
 
 at::Tensor count_nonzero(const at::Tensor& self, at::IntArrayRef dims) {

@@ -6,6 +6,7 @@
 
 #include <bit>
 
+#include "csrc/kernels/order.h"
 #include "csrc/kernels/reduce.h"
 #include "csrc/kernels/sort.h"
 #include "csrc/ops/dtypes.h"
@@ -94,11 +95,11 @@ at::Tensor as_rows(const at::Tensor& tensor, int64_t dim) {
 }
 
 kernels::Loop rows_loop(const at::Tensor& result, at::TensorList inputs) {
-  at::TensorIteratorConfig config;
-  config.set_check_mem_overlap(false).check_all_same_dtype(false).resize_outputs(false);
-  config.is_reduction(true).add_output(result);
-  for (const at::Tensor& input : inputs) config.add_const_input(input);
-  return kernels::reduction_loop(config.build());
+  std::vector tensors{result.expand_as(inputs[0])};
+  for (const at::Tensor& input : inputs) tensors.push_back(input.expand_as(inputs[0]));
+  kernels::Loop loop = kernels::loop_of(tensors);
+  kernels::make_inner(loop, [](int d) { return d == 0; });
+  return loop;
 }
 
 at::Tensor as_signed(const at::Tensor& self) {

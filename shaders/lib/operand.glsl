@@ -55,6 +55,9 @@ void MOVE(OFFSET offset) {
 #if ACCESS == BROADCAST && !IS_OUTPUT
   VALUES[0] = CODEC(READ(offset, 0));
   [[unroll]] for (int i = 1; i < COUNT; ++i) VALUES[i] = VALUES[0];
+#elif ACCESS == BROADCAST
+  uvec4 raw = CODEC(VALUES[0]);
+  STORE_RAW(SIZE, SLOT, offset, raw);
 #else
   [[unroll]] for (int w = 0; w < COUNT / PER_WORD; ++w) {
 #if IS_OUTPUT

@@ -219,8 +219,8 @@ MAY_FALL_BACK = {
     r"|solve|svd).*|_?cholesky.*|geqrf|ormqr|lu_unpack|triangular_solve",
     "sparse layouts": r"_to_sparse.*|_to_dense|_coalesce|sparse_mask|sparse_sampled_addmm"
     r"|_sparse_mm_reduce_impl.*",
-    "neural-network layers": r".*(conv(olution|_|\dd)|pool\dd|softmax|_loss|cross_entropy|upsample"
-    r"|(batch|layer|group)_norm|grid_sampler|embedding|attention|im2col|col2im|channel_shuffle"
+    "neural-network layers": r".*(conv(olution|_|\dd)|pool\dd|_loss|cross_entropy|upsample"
+    r"|grid_sampler|embedding|attention|im2col|col2im|channel_shuffle"
     r"|segment_reduce).*",
 }
 

@@ -9,3 +9,11 @@ def unpacked():
     C.tune([f"packet_threshold={2**30}"])
     yield
     C.tune([])
+
+
+@pytest.fixture(params=["software", "gpu"])
+def row_plan(request):
+    """Teams within a subgroup, or as wide as a workgroup."""
+    C.tune([f"class={request.param}"])
+    yield
+    C.tune([])

@@ -194,12 +194,8 @@ def test_fallbacks_are_counted_and_can_be_forbidden():
 @pytest.mark.parametrize(
     ("layer", "arguments", "shape"),
     [
-        (nn.BatchNorm2d, (4,), (3, 4, 2, 2)),
         (nn.Conv1d, (4, 6, 3), (2, 4, 5)),
         (nn.ConvTranspose2d, (4, 6, 3, 2, 1, 1, 2), (2, 4, 3, 3)),
-        (nn.GroupNorm, (2, 4), (3, 4, 5)),
-        (nn.GroupNorm, (2, 4), (0, 4, 5)),
-        (nn.LayerNorm, (1,), (5, 1)),
     ],
 )
 def test_layers_train(layer, arguments, shape):
