@@ -15,7 +15,7 @@ struct Arguments {
 #if NUMBERS > 0
   int64_t numbers[NUMBERS];
 #endif
-  int64_t first_row;
+  int64_t first_packet;
   int64_t row_packets;
   int64_t positions;  // In a row,
   int64_t span;       // and in a part of it.
@@ -67,7 +67,7 @@ Place members[WORKGROUP];  // See lib/loop.glsl.
 Index member_offsets[WORKGROUP][SLOTS];
 #endif
 
-Index row_of(Place place, int i) { return place.x + i % ROW_PACKET; }
+Index row_of(Place place, int i) { return place.x | i % ROW_PACKET; }
 Index position_of(Place place, int i) { return place.r + i % POSITION_PACKET; }
 
 Index item_count() { return Index(args.row_packets) * (TAKES_A_PART ? Index(args.parts) : 1); }
@@ -75,7 +75,7 @@ Index item_count() { return Index(args.row_packets) * (TAKES_A_PART ? Index(args
 Place place_of(Index item) {
   item = min(item, item_count() - 1);
   Index part = TAKES_A_PART ? quotient(item, Index(args.row_packets)) : 0;
-  Index x = Index(args.first_row) + (item - part * Index(args.row_packets)) * ROW_PACKET;
+  Index x = (Index(args.first_packet) + item - part * Index(args.row_packets)) * ROW_PACKET;
   return Place(x, Index(0), part);
 }
 

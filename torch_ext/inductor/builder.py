@@ -7,7 +7,8 @@ from typing import Any
 import sympy
 import torch
 from torch._inductor.virtualized import V
-from torch.utils._sympy.functions import FloorDiv, ModularIndexing
+from torch.utils._sympy.functions import FloorDiv, ModularIndexing, PowByNatural
+from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 
 from torch_ext.inductor.program import INDEX, Program, Type, Value
 
@@ -44,6 +45,12 @@ def _is_small_float(dtype: Type) -> bool:
     return dtype != INDEX and dtype.is_floating_point and dtype.itemsize < 4
 
 
+def _is_position(x: Value) -> bool:
+    if x.op == "constant":
+        return bool(abs(x.detail) < 2**31)
+    return x.op == "cast" and x.dtype == torch.int64 and x.operands[0].dtype == INDEX
+
+
 def _fitted(number: Any, dtype: Type) -> bool | int | float:
     if dtype == INDEX:
         return int(number)
@@ -77,6 +84,8 @@ class Builder:
     def cast(self, x: Value, dtype: Type) -> Value:
         if x.dtype == dtype:
             return x
+        if dtype == INDEX and x.op == "cast" and _is_position(x):
+            return x.operands[0]
         if x.op == "constant" and not _is_small_float(dtype) and math.isfinite(x.detail):
             return self.constant(x.detail, dtype)
         return self.program.value("cast", dtype, x)
@@ -89,6 +98,7 @@ class Builder:
             return self.cast(counted, torch.bool)
         if op in _COMPARISONS:
             operands = tuple(map(self._as_stored, operands))
+            dtype = INDEX if dtype == torch.int64 and all(map(_is_position, operands)) else dtype
         result = torch.bool if op in _COMPARISONS or op == "signbit" else dtype
         return self.program.value(op, result, *(self.cast(x, dtype) for x in operands))
 
@@ -149,8 +159,19 @@ class Builder:
             plain = V.graph.sizevars.remove_precomputed_replacements(formula)
             passed = torch.float64 if is_float(dtype) else torch.int64
             return self.cast(self.program.value("number", passed, detail=plain), dtype)
-        integers = dtype if dtype in (INDEX, torch.int32) else torch.int64
+        integers = INDEX if dtype == INDEX or self._is_short(formula) else torch.int64
         return self.cast(self._varying(self._join_digits(formula), integers), dtype)
+
+    def _is_short(self, formula: sympy.Expr) -> bool:
+        """Whether its values surely fit the type of positions."""
+        if formula in self._digits:
+            return True
+        sizes = {symbol: self._digits.get(symbol, (None,))[-1] for symbol in formula.free_symbols}
+        if not (formula.is_integer and all(isinstance(n, sympy.Integer) for n in sizes.values())):
+            return False
+        ranges = {symbol: ValueRanges(0, max(size - 1, 0)) for symbol, size in sizes.items()}
+        parts = (bound_sympy(part, ranges) for part in formula.atoms(sympy.Add, sympy.Mul))
+        return all(-(2**31) < part.lower and part.upper < 2**31 for part in parts) and not formula.has(sympy.Pow, PowByNatural)
 
     def _varying(self, formula: Any, dtype: Type) -> Value:
         if formula.is_Symbol:

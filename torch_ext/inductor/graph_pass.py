@@ -9,9 +9,10 @@ from typing import Any
 import torch
 from torch._inductor import inductor_prims, ir
 from torch._inductor.custom_graph_pass import CustomGraphModulePass
-from torch._inductor.lowering import fallback_handler
+from torch._inductor.lowering import clone, fallback_handler
 from torch._ops import OpOverload
 from torch.fx import GraphModule, Node
+from torch.fx.node import has_side_effect
 from torch.utils import _pytree as pytree
 
 from torch_ext._native import C
@@ -19,6 +20,8 @@ from torch_ext.inductor.functions import FUNCTIONS
 
 aten = torch.ops.aten
 
+_INDEX_PUTS = {aten.index_put, aten._unsafe_index_put}
+_HOST_MOVES = {aten.copy_.default, torch.ops.prims.convert_element_type.default}
 # The eager kernels add whole rows, in every dtype and in a fixed order.
 _ACCUMULATING = {
     aten.scatter_add,
@@ -57,7 +60,7 @@ def _stays_eager(node: Node, target: OpOverload) -> bool:
     packet, name = target.overloadpacket, target._opname
     names = (argument.name for argument in target._schema.arguments)
     given = dict(zip(names, node.args, strict=False)) | dict(node.kwargs)
-    if packet in (aten.index_put, aten._unsafe_index_put, aten.scatter):
+    if packet in _INDEX_PUTS or packet is aten.scatter:
         return bool(given.get("accumulate") or given.get("reduce"))
     if packet in (aten.argmax, aten.argmin):
         # Inductor reorders the dimensions that it reduces, which would change the position.
@@ -75,38 +78,61 @@ def _is_elementwise(target: OpOverload) -> bool:
     )
 
 
-def _lowering(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Marks a node's target as a function of Inductor's own tensors."""
-    function._inductor_lowering_function = True  # type: ignore[attr-defined]
-    return function
+def _lowering(function: Callable[..., Any], eager: Callable[..., Any]) -> Callable[..., Any]:
+    """A node's target that takes Inductor's own tensors. `eager` says what it gives."""
+    target = functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
+    vars(target).update(_inductor_lowering_function=True, _inductor_lowering_output_metadata_fn=eager)
+    return target
 
 
-@_lowering
 def _seen_from(scalar: ir.TensorBox, device: torch.device) -> Any:
-    """Inductor would compute `cpu_scalar * x` where its first operand is."""
     return ir.Pointwise.create(
         device=device, dtype=scalar.get_dtype(), inner_fn=scalar.make_loader(), ranges=[]
     )
 
 
+def _copy(destination: ir.TensorBox, source: ir.TensorBox, non_blocking: bool = False) -> Any:
+    ir.InplaceCopyFallback.create(destination, source)
+    return destination
+
+
+def _index_put(x: ir.TensorBox, indices: list[Any], values: Any, accumulate: bool) -> Any:
+    # The copy fuses with what makes x, which is usually a gradient's zeros.
+    result = clone(x)
+    ir.IndexPutFallback(aten.index_put_.default, result, indices, values, accumulate)
+    return result
+
+
+_SEEN_FROM = _lowering(_seen_from, lambda scalar, device: scalar.new_empty((), device=device))
+_COPY = has_side_effect(_lowering(_copy, aten.copy_.default))
+
+
+@functools.cache
+def _eager(target: OpOverload) -> Callable[..., Any]:
+    """Later passes leave this target alone. They would make some in-place, with no fallback."""
+    if target is aten.copy_.default:
+        return _COPY
+    if target.overloadpacket in _INDEX_PUTS:
+        return _lowering(_index_put, target)
+    return _lowering(fallback_handler(target, add_to_fallback_set=False), target)
+
+
 def _read_host_scalars(node: Node) -> None:
+    """Inductor would compute `cpu_scalar * x` on the device of its first operand."""
     device = _tensors(node)[0].device
     for scalar in filter(_is_host_scalar, node.all_input_nodes):
         with node.graph.inserting_before(node):
-            seen = node.graph.call_function(_seen_from, (scalar, device))
+            seen = node.graph.call_function(_SEEN_FROM, (scalar, device))
         value = scalar.meta["val"]
         with value.fake_mode:
-            seen.meta["val"] = torch.empty((), dtype=value.dtype, device=device)
+            seen.meta["val"] = value.new_empty((), device=device)
         node.replace_input_with(scalar, seen)
 
 
-def _compute_on_the_host(node: Node, target: OpOverload) -> None:
+def _is_host_arithmetic(node: Node, target: OpOverload) -> bool:
     """An optimizer's step count and the like need no C++ compiler, and no work for each element."""
-    if target._schema.is_mutable:
-        node.meta["should_fallback"] = True
-    elif not target.is_view:
-        # Under another target, a list operator cannot become in-place, which has no fallback.
-        node.target = _lowering(fallback_handler(target, add_to_fallback_set=False))
+    computes = _is_elementwise(target) or target in _HOST_MOVES
+    return computes and _is_host_scalar(node) and all(map(_is_host_scalar, filter(_tensors, node.all_input_nodes)))
 
 
 @functools.cache
@@ -124,13 +150,10 @@ class PrepareGraph(CustomGraphModulePass):
             target = node.target
             if not isinstance(target, OpOverload):
                 continue
-            if _on_device(node):
-                if _stays_eager(node, target):
-                    node.meta["should_fallback"] = True
-                elif _is_elementwise(target):
-                    _read_host_scalars(node)
-            elif _is_host_scalar(node) and any(map(_is_host_scalar, node.all_input_nodes)):
-                _compute_on_the_host(node, target)
+            if _stays_eager(node, target) if _on_device(node) else _is_host_arithmetic(node, target):
+                node.target = _eager(target)
+            elif _on_device(node) and _is_elementwise(target):
+                _read_host_scalars(node)
 
     def uuid(self) -> str:
         """Inductor's caches key on this."""

@@ -48,19 +48,26 @@ def _scoped(files: frozenset[str], names: dict[str, object], text: str) -> str:
     return defined(**names) + text + _undefined(sorted(names.keys() | _found(_MACRO, files)))
 
 
-def _function(function: Function) -> str:
+def _own_files(function: Function) -> frozenset[str]:
+    """Those that depend on more than the type."""
     file = f"ops/{function.file}.glsl"
-    declared = _found(_DECLARATION, frozenset([file])).union(_ACCUMULATOR)
+    return frozenset([file, *(x for x in _included_by(file) if "Accumulator" in _FILES[x])])
+
+
+def _function(function: Function) -> str:
+    files = _own_files(function)
+    declared = _found(_DECLARATION, files).union(_ACCUMULATOR)
     names: dict[str, object] = {name: f"{name}_{function.name}" for name in sorted(declared)}
     names |= {"op": function.name, f"OP_{function.op}": ""}
     if function.part:
         names |= {"Part": C.glsl_type(function.part), "PART_BITS": 8 * function.part.itemsize}
         names |= {"PARTS": function.parts, "Accumulator": "Part[PARTS]"}
-    return _scoped(frozenset([file]), names, f'#include "{file}"\n')
+    return _scoped(files, names, f'#include "ops/{function.file}.glsl"\n')
 
 
 def _libraries(functions: Iterable[Function]) -> frozenset[str]:
-    return frozenset[str]().union(*(_included_by(f"ops/{f.file}.glsl") for f in functions))
+    shared = (_included_by(f"ops/{f.file}.glsl") - _own_files(f) for f in functions)
+    return frozenset[str]().union(*shared)
 
 
 def _of_one_type(dtype: torch.dtype, functions: list[Function], refine_division: bool) -> str:

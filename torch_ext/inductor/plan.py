@@ -45,7 +45,7 @@ class Form(NamedTuple):
 
 
 class Arguments(NamedTuple):
-    first_row: int
+    first_packet: int
     row_packets: int
     positions: int
     span: int
@@ -140,7 +140,7 @@ class Planner:
         # Later stages merge the parts again for each part, which must not outweigh the rest.
         return max(min(parts, math.isqrt(packets)), _ceil_div(run, max_run), 1)
 
-    def _stages(self, first_row: int, rows: int, packet: int) -> list[Dispatch]:
+    def _stages(self, first_packet: int, rows: int, packet: int) -> list[Dispatch]:
         if rows == 0:
             return []
         kernel, sizes, tuning = self._kernel, self._sizes, self._tuning
@@ -160,7 +160,7 @@ class Planner:
         wide = max(sizes.reach // 2, *counts) >= 2**30
         form = Form(workgroup, team, packet, lockstep, 0, wide, self._words(packet, lockstep))
         arguments = Arguments(
-            first_row, row_packets, sizes.positions, run * team * along, parts, turns
+            first_packet, row_packets, sizes.positions, run * team * along, parts, turns
         )
 
         def dispatch(stage: int) -> Dispatch:

@@ -111,7 +111,8 @@ class Scheduling(BaseScheduling):
         assert device
         definition, arguments = call_for(program, device)
         if definition not in wrapper.src_to_kernel:
-            label = get_fused_kernel_name(nodes, "original_aten")[:_MAX_NAME]
+            words = get_fused_kernel_name(nodes, "original_aten").replace("_foreach", "").split("_")
+            label = "_".join(filter(None, words))[:_MAX_NAME]
             name = wrapper.src_to_kernel[definition] = f"{label}_{wrapper.next_kernel_suffix()}"
             for line in IMPORTS:
                 wrapper.add_import_once(line)
