@@ -9,11 +9,8 @@
 #include "csrc/ops/structured.h"
 
 namespace torch_ext::ops {
-namespace {
 
-using namespace at::meta;
-
-const char* function_for(double order, int64_t count) {
+const char* norm_function(double order, int64_t count) {
   if (order == 0) return "norm_zero";
   // One element is its own norm, however its power would round.
   if (order == INFINITY || count == 1) return "norm_largest";
@@ -31,8 +28,12 @@ kernels::Fold prepare_norm(kernels::Loop& loop, double order, at::ScalarType dty
   loop.operands.push_back(kernels::constant_at(&order, at::kDouble, part));
   loop.operands.push_back(kernels::constant_at(&inverse, at::kDouble, part));
   loop.operands.back().role = kernels::Role::Side;
-  return {{"norms", function_for(order, loop.count(0, loop.inner))}, compute, part};
+  return {{"norms", norm_function(order, loop.count(0, loop.inner))}, compute, part};
 }
+
+namespace {
+
+using namespace at::meta;
 
 constexpr auto kVectorNorm = [](auto& op, const at::Tensor& self, const at::Scalar& ord,
                                 at::OptionalIntArrayRef dims, bool keepdim,

@@ -17,4 +17,7 @@ kernels::Loop reduction_over(at::TensorList results, const at::Tensor& self,
 // positions.
 at::ScalarType located_part(at::ScalarType dtype, int64_t count);
 
+// The function of shaders/ops/norms.glsl for vectors of `count` elements.
+const char* norm_function(double order, int64_t count);
+
 }  // namespace torch_ext::ops
