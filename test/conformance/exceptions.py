@@ -148,6 +148,27 @@ EXCEPTIONS = [
     Exempt(
         "nn.functional.scaled_dot_product_attention", ILL_CONDITIONED, AS_THE_CPU, dtypes="float32"
     ),
+    Exempt(
+        "nn.functional.ctc_loss",
+        "The gradient exponentiates differences of logarithms near 100, on the CPU as well.",
+        AS_THE_CPU,
+        dtypes="float32",
+        forms="gradient",
+    ),
+    Exempt(
+        "nn.functional.cross_entropy",
+        ROUNDED_STEPS,
+        AS_THE_CPU,
+        dtypes="b?float16",
+        forms="gradient",
+    ),
+    Exempt(
+        "_segment_reduce.*",
+        "The CPU rounds after each element, and the gradient divides that rounded result.",
+        AS_THE_CPU,
+        dtypes="b?float16",
+        forms="gradient",
+    ),
     Exempt("linalg.householder_product", ILL_CONDITIONED, AS_THE_CPU, forms="gradient"),
     Exempt(
         "rsqrt|masked.(prod|logsumexp)|nn.functional.(normalize|binary_cross_entropy)",
@@ -213,15 +234,13 @@ EXCEPTIONS = [
 
 # What may use the CPU fallback, by the name of the ATen operator that falls back.
 MAY_FALL_BACK = {
-    "matrix products": r"b?mm|addb?mm|baddbmm|addmv|v?dot|_scaled_mm(_v2)?|linalg_matrix_exp"
-    r"|_[cp]dist_(forward|backward)",
+    "matrix products": r"b?mm|addb?mm|baddbmm|addmv|v?dot|_scaled_mm(_v2)?|linalg_matrix_exp",
     "dense factorisations": r"_?linalg_(cholesky|det|eig|householder|inv|ldl|lstsq|lu|qr|slogdet"
     r"|solve|svd).*|_?cholesky.*|geqrf|ormqr|lu_unpack|triangular_solve",
     "sparse layouts": r"_to_sparse.*|_to_dense|_coalesce|sparse_mask|sparse_sampled_addmm"
     r"|_sparse_mm_reduce_impl.*",
-    "neural-network layers": r".*(conv(olution|_|\dd)|pool\dd|_loss|cross_entropy|upsample"
-    r"|grid_sampler|embedding|attention|im2col|col2im|channel_shuffle"
-    r"|segment_reduce).*",
+    "neural-network layers": r".*(conv(olution|_|\dd)|pool\dd|upsample"
+    r"|grid_sampler|attention|im2col|col2im|channel_shuffle).*",
 }
 
 
