@@ -101,11 +101,14 @@ Tensor& histc_out(const Tensor& self, int64_t bins, const at::Scalar& min, const
   TORCH_CHECK(spans_elements || (std::isfinite(low) && std::isfinite(high)),
               "torch.histc: range of [", low, ", ", high, "] is not finite");
   TORCH_CHECK(low <= high, "torch.histc: max must be larger than min");
-  check_dtype("histc", self.scalar_type(), kFloats);
-  const auto edge = [&](double value) { return at::scalar_tensor(value, self.options()); };
-  const auto edges = spans_elements ? spanning_edges("histc", self, 1, 1).unbind()
+  // Mixtures of experts count integers on every device but the CPU.
+  check_dtype("histc", self.scalar_type(), kReals);
+  const bool fits_float = !spans_elements && (std::abs(low) + std::abs(high)) * bins < (1 << 24);
+  const Tensor x = self.is_floating_point() ? self : self.to(fits_float ? at::kFloat : at::kDouble);
+  const auto edge = [&](double value) { return at::scalar_tensor(value, x.options()); };
+  const auto edges = spans_elements ? spanning_edges("histc", x, 1, 1).unbind()
                                     : std::vector{edge(low), edge(high)};
-  const Tensor found = find_bins("equal_bin", {self, edges[0], edges[1]}, bin_dtype(bins), {bins});
+  const Tensor found = find_bins("equal_bin", {x, edges[0], edges[1]}, bin_dtype(bins), {bins});
   const Tensor counts = tally(found.as_strided({found.numel()}, {1}), bins + 1, {});
   at::native::resize_output(out, {bins});
   return out.copy_(counts.narrow(0, 0, bins));

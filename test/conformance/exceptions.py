@@ -192,6 +192,12 @@ EXCEPTIONS = [
         {"error_types": False},
         forms="unsupported",
     ),
+    Exempt(
+        "histc",
+        "The device also takes integers, as CUDA does.",
+        {"runs": False},
+        forms="unsupported",
+    ),
     Exempt("broadcast_shapes", "It takes and gives no tensor.", {"runs": False}),
     Exempt("equal", "It gives a Python bool.", {"runs": False}, forms="out"),
     Exempt("tensor_split", "PyTorch wants the indices on the CPU.", {"on_cpu": (1,)}),
@@ -236,7 +242,7 @@ EXCEPTIONS = [
 MAY_FALL_BACK = {
     "matrix products": r"b?mm|addb?mm|baddbmm|addmv|v?dot|_scaled_mm(_v2)?|linalg_matrix_exp",
     "dense factorisations": r"_?linalg_(cholesky|det|eig|householder|inv|ldl|lstsq|lu|qr|slogdet"
-    r"|solve|svd).*|_?cholesky.*|geqrf|ormqr|lu_unpack|triangular_solve",
+    r"|solve(?!_triangular)|svd).*|_?cholesky.*|geqrf|ormqr|lu_unpack|triangular_solve",
     "sparse layouts": r"_to_sparse.*|_to_dense|_coalesce|sparse_mask|sparse_sampled_addmm"
     r"|_sparse_mm_reduce_impl.*",
     "neural-network layers": r".*(conv(olution|_|\dd)|pool\dd|upsample"

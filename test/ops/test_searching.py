@@ -105,6 +105,14 @@ def test_histc_at_the_edges(dtype):
     exact(torch.histc, special_values(dtype, subnormals=False), 5, -2, 3)
 
 
+@pytest.mark.parametrize("first", [0, 2**30])
+def test_histc_counts_integers_as_cuda_does(first):
+    experts = torch.randint(129, (1000,), dtype=torch.int32)
+    counts = torch.histc((experts + first).to(DEVICE), 128, first, first + 127)
+    assert counts.dtype == torch.int32
+    assert counts.tolist() == experts.bincount()[:128].tolist()
+
+
 def test_histograms_of_one_value():
     for value in (0.0, 3.0, -(2.0**40)):
         exact(torch.histc, torch.full((5,), value), 12)
