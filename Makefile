@@ -13,7 +13,7 @@ export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_ctime,include_file_mtime
 
-.PHONY: build demo test test-core conformance bench lint format
+.PHONY: build demo test test-core conformance models bench lint format
 
 $(VENV)/.ready: scripts/setup-env
 	scripts/setup-env $(abspath $(VENV)) $(TORCH) $(CONDA)
@@ -23,6 +23,15 @@ $(VENV)/.installed: $(VENV)/.ready pyproject.toml
 	$(PYTHON) -m pip install --verbose --no-build-isolation --no-deps --editable .
 	touch $@
 
+# What the tests and benchmarks of whole models import. The core tests need none of it.
+# PyPI's torchvision does not load beside conda-forge's PyTorch.
+$(VENV)/.libraries: $(VENV)/.ready
+	$(if $(CONDA),$(CONDA) install --yes --prefix $(abspath $(VENV)) --override-channels \
+		--channel conda-forge pytorch-cpu=$(TORCH) "torchvision=*=cpu*")
+	$(PYTHON) -m pip install --quiet torch==$(TORCH) transformers~=5.27.1 accelerate~=1.16.0 \
+		timm~=1.0.32 diffusers~=0.44.0 lightning~=2.6.6
+	touch $@
+
 build: $(VENV)/.installed
 	$(PYTHON) setup.py --quiet build_ext --inplace
 
@@ -30,7 +39,7 @@ demo: build
 	$(PYTHON) -m torch_ext check
 
 # The tests also drive RenderDoc, and Debian's older Mesa.
-test: build
+test: build $(VENV)/.libraries
 	scripts/apt-install mesa-vulkan-drivers renderdoccmd python3-renderdoc
 	$(PYTHON) test/ways.py
 
@@ -42,15 +51,20 @@ conformance: build
 	PYTHONPATH=test $(PYTHON) -m conformance --workers $(shell nproc)
 	PYTHONPATH=test $(PYTHON) -m conformance.compiled --workers $(shell nproc)
 
-bench: build
+# This downloads 1 GB of weights from the Hugging Face hub.
+models: build $(VENV)/.libraries
+	$(PYTHON) -m pytest -v test/models/pretrained.py
+
+bench: build $(VENV)/.libraries
 	$(PYTHON) bench/run.py
+	$(PYTHON) bench/whole_models.py
 
 $(LINTERS)/.ready:
 	$(CONDA) create --yes --prefix $(abspath $(LINTERS)) --override-channels \
 		--channel conda-forge clang=22 clang-tools=22
 	touch $@
 
-lint: build $(LINTERS)/.ready
+lint: build $(VENV)/.libraries $(LINTERS)/.ready
 	$(LINTERS)/bin/clang-format --dry-run --Werror $(CPP) $(HEADERS)
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check

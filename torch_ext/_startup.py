@@ -27,6 +27,8 @@ accept_other_device_names()
 offer_gloo(DEVICE_NAME)
 format_on_the_host(DEVICE_NAME)
 register_with_inductor()
+# transformers looks for kernels on its hub by default, and raises for a device that has none.
+os.environ.setdefault("USE_HUB_KERNELS", "0")
 if DEVICE_NAME == "npu":
     from torch_ext.npu.install import install
 

@@ -1,0 +1,150 @@
+"""Times whole models beside the CPU, and beside CUDA where there is one."""
+
+import argparse
+import json
+import multiprocessing
+import re
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from architectures import ARCHITECTURES, SIZES, Size, Task
+from live_tensors import LiveTensors
+
+NEW_TOKENS = 16
+MEBIBYTE = 2**20
+
+Row = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Job:
+    """In bfloat16, training keeps float32 weights and uses autocast."""
+
+    architecture: str
+    work: str
+    dtype: torch.dtype
+    size: Size
+
+    @property
+    def label(self) -> str:
+        return f"{self.architecture} {self.work} {str(self.dtype).removeprefix('torch.')}"
+
+    def prepare(self, device: str) -> Callable[[], object]:
+        torch.manual_seed(0)
+        task = ARCHITECTURES[self.architecture](self.size)
+        if self.work == "training":
+            return _training_step(task.copy_to(device), device, self.dtype)
+        task = task.copy_to(device, self.dtype)
+        model: Any = task.model.eval()
+        if self.work == "inference":
+            return torch.inference_mode()(task.predict)
+        prompt = task.inputs["input_ids"][:1, :8]
+        return lambda: model.generate(prompt, max_new_tokens=NEW_TOKENS, do_sample=False)
+
+
+def _training_step(task: Task, device: str, dtype: torch.dtype) -> Callable[[], None]:
+    optimizer = torch.optim.AdamW(task.model.parameters(), lr=1e-4, fused=True)
+
+    def step() -> None:
+        with torch.autocast(device, torch.bfloat16, enabled=dtype == torch.bfloat16):
+            loss = task.loss()
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+    return step
+
+
+def _jobs(size: Size) -> Iterator[Job]:
+    for dtype in (torch.float32, torch.bfloat16) if size == "large" else (torch.float32,):
+        for architecture in ARCHITECTURES:
+            yield Job(architecture, "inference", dtype, size)
+            yield Job(architecture, "training", dtype, size)
+        yield Job("llama", "decoding", dtype, size)
+
+
+def _seconds(call: Callable[[], object], device: str) -> float:
+    """The best of the calls that fit a second, after one that compiles the shaders."""
+    times: list[float] = []
+    while len(times) < 3 or sum(times[1:]) < 1:
+        start = time.perf_counter()
+        call()
+        torch.get_device_module(device).synchronize()
+        times.append(time.perf_counter() - start)
+    return min(times[1:])
+
+
+def _measure(job: Job, device: str, name: str) -> Row:
+    call = job.prepare(device)
+    row = {name: _seconds(call, device)}
+    if job.work == "training" and device != "cpu":
+        resting = torch.accelerator.memory_allocated()
+        torch.accelerator.reset_peak_memory_stats()
+        call()
+        row[f"{name} peak"] = torch.accelerator.max_memory_allocated()
+        with LiveTensors() as live:
+            call()
+        row["live"] = resting + live.peak
+    return row
+
+
+def _line(label: str, row: Row) -> str:
+    line = f"{label:28}{row['device'] * 1e3:9.1f} ms"
+    for peer in ("cpu", "cuda"):
+        if peer in row:
+            line += f"  {peer} {row[peer] * 1e3:7.1f} ms, {row['device'] / row[peer]:5.2f}x"
+    if peak := row.get("device peak"):
+        line += f"  peak {peak / MEBIBYTE:.0f} MiB, {peak / row['live']:.2f}x the live tensors"
+        if "cuda peak" in row:
+            line += f", {peak / row['cuda peak']:.2f}x CUDA's"
+    return line
+
+
+def _summarise(rows: dict[str, Row]) -> None:
+    whole = [row for label, row in rows.items() if "decoding" not in label]
+    for peer in ("cpu", "cuda"):
+        if ratios := [row["device"] / row[peer] for row in whole if peer in row]:
+            mean = statistics.geometric_mean(ratios)
+            print(f"inference and training: {mean:.2f}x the time of {peer} in geometric mean")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--match", default="", help="only jobs whose label has this pattern")
+    parser.add_argument("--size", choices=SIZES, help="default: small, or large on a real GPU")
+    parser.add_argument("--json", type=Path, help="also write the seconds and bytes here")
+    options = parser.parse_args()
+    has_cuda = torch.cuda.is_available()
+    # Imported here, because CUDA's process imports this file and must keep its own accelerator.
+    import torch_ext
+    from torch_ext.device import empty_cache, get_device_properties
+
+    size: Size = options.size or ("small" if get_device_properties().is_software else "large")
+    rows: dict[str, Row] = {}
+    spawn = multiprocessing.get_context("spawn")
+    # Each side gives its memory back before the other needs it.
+    with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as cuda:
+        for job in _jobs(size):
+            if not re.search(options.match, job.label):
+                continue
+            with torch_ext.strict():
+                row = rows[job.label] = _measure(job, torch_ext.DEVICE_NAME, "device")
+            empty_cache()
+            if job.dtype == torch.float32:
+                row |= _measure(job, "cpu", "cpu")
+            if has_cuda:
+                row |= cuda.submit(_measure, job, "cuda", "cuda").result()
+            print(_line(job.label, row), flush=True)
+    _summarise(rows)
+    if options.json:
+        options.json.write_text(json.dumps(rows, indent=1))
+
+
+if __name__ == "__main__":
+    main()
