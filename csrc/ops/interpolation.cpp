@@ -173,14 +173,18 @@ Windows tabulated(const Resize& resize, int d) {
 void resize_each_axis(const Resize& resize) {
   const at::Tensor& result = resize.result;
   at::Tensor source = resize.source;
-  if (source.sizes() == result.sizes()) result.copy_(source);
-  for (int d = resize.dims() - 1; d >= 0; --d) {
-    if (resize.elements(d) == resize.windows(d)) continue;
-    at::DimVector sizes(source.sizes());
-    sizes[2 + d] = result.size(2 + d);
-    const at::Tensor target = result.sizes() == sizes ? result
-                                                      : at::empty(sizes, source.options(),
-                                                                  source.suggest_memory_format());
+  // The CPU's forward pass ignores the factor of an axis that keeps its size.
+  const auto stays = [&](int d) {
+    return resize.elements(d) == resize.windows(d) &&
+           (resize.forward() || resize.step(d, true) == 1);
+  };
+  if (stays(0) && stays(1)) result.copy_(source);
+  for (const int d : {1, 0}) {
+    if (stays(d)) continue;
+    const at::Tensor target = d == 0 || stays(0)
+                                  ? result
+                                  : at::empty(with_plane(source.sizes(), result.size(-1)),
+                                              source.options(), source.suggest_memory_format());
     fold(tabulated(resize, d), WindowFold::Sum, resize.direction, target.movedim(2 + d, -1),
          source.movedim(2 + d, -1));
     source = target;

@@ -58,8 +58,18 @@ Window window_at(real coordinate, int size, int padding, bool aligned, bool diff
 #ifdef AXES
 #define STEERED
 Window window_of(int a, int position) {
-  return window_at(T[](OWN_INPUTS(0))[a], AXIS.elements, AXIS.parameters[0],
-                   AXIS.parameters[1] != 0, AXIS.parameters[2] != 0);
+  T point[] = T[](OWN_INPUTS(0));
+  int padding = AXIS.parameters[0];
+  Window w = window_at(point[a], AXIS.elements, padding, AXIS.parameters[1] != 0,
+                       AXIS.parameters[2] != 0);
+#if AXES == 2 && TAPS > 1
+  // The CPU weighs the zeros around an image too, so a point that is not finite gives NaN.
+  if (padding == ZEROS && !both(is_finite(point[0]), is_finite(point[1]))) {
+    w.first = w.last = w.elements[0] = 0;
+    w.weights[0] = NAN;
+  }
+#endif
+  return w;
 }
 #else
 T op(T coordinate, int tap, int size, int padding, int aligned, out int element) {

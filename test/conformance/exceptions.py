@@ -181,6 +181,13 @@ EXCEPTIONS = [
     Exempt("asin", ROUNDED_STEPS, AS_THE_CPU, dtypes="float16", forms="gradient"),
     Exempt("ldexp", ILL_CONDITIONED, AS_THE_CPU, dtypes="float32", forms="gradient"),
     Exempt(
+        "nn.functional.avg_pool3d",
+        "The CPU's kernel ignores the strides of `out`. test/ops/test_pooling.py checks this form.",
+        {"runs": False},
+        forms="out",
+    ),
+    Exempt("grid_sampler_3d", ILL_CONDITIONED, AS_THE_CPU, dtypes="float32", forms="gradient"),
+    Exempt(
         "nn.functional.max_pool1d",
         "The device also takes integers, as the CPU does with return_indices=True.",
         {"runs": False},

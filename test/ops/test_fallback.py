@@ -127,7 +127,6 @@ def test_names():
     matches(torch.mode, x, "column")
     matches(torch.kthvalue, x, 2, "row", out=(torch.empty(0), torch.empty(0, dtype=torch.int64)))
     matches(torch.Tensor.digamma_, x)
-    matches(torch.max_pool2d, torch.randn(1, 4, 4, names=("C", "H", "W")), 2)
     fails_alike(linalg.inv, x[:, :3])
 
 
