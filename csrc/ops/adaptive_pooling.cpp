@@ -3,7 +3,6 @@
 #include <ATen/native/AdaptivePooling.h>
 #include <ATen/native/FractionalMaxPooling.h>
 
-#include "csrc/ops/places.h"
 #include "csrc/ops/windows.h"
 
 namespace torch_ext::ops {
@@ -92,26 +91,6 @@ void add_adaptive(torch::Library& library, const char* backward_out_name) {
                                  });
 }
 
-// Clears the result, and puts each value where its index points within its plane.
-void scatter_in_planes(const char* name, int64_t dims, const at::Tensor& result,
-                       const at::Tensor& values, const at::Tensor& indices, Combine combine) {
-  check_dtype(name, values.scalar_type(), kFloats);
-  TORCH_CHECK(indices.scalar_type() == at::kLong, name, ": indices should be type int64, but got ",
-              indices.scalar_type());
-  TORCH_CHECK(indices.sizes() == values.sizes() && values.dtype() == result.dtype() &&
-                  result.sizes() == with_plane(values.sizes(), plane_of(result, dims)),
-              name, ": a ", values.dtype(), " tensor of shape ", values.sizes(), " does not suit ",
-              "indices of shape ", indices.sizes(), " and a ", result.dtype(), " result of shape ",
-              result.sizes());
-  const bool in_place =
-      !result.is_alias_of(values) && result.is_contiguous(format_of(result, dims));
-  const at::Tensor target = in_place ? result.zero_() : result.new_zeros(result.sizes());
-  write(elements_along({name, kernels::kIndexOutOfRange}, target.flatten(-dims), -1,
-                       indices.flatten(-dims)),
-        values.flatten(-dims), combine);
-  if (!in_place) result.copy_(target);
-}
-
 struct Fractional3dBackward : OwnMeta {
   void meta(const at::Tensor& gradient, const at::Tensor& self, Sizes /*kernel*/, Sizes plane,
             const at::Tensor& /*indices*/) {
@@ -149,8 +128,9 @@ void add_fractional(torch::Library& library) {
   structured_as<Backward>(library, name + "_backward", "grad_input",
                           [](auto& op, const at::Tensor& gradient, const at::Tensor& /*self*/,
                              Sizes /*kernel*/, Sizes /*plane*/, const at::Tensor& indices) {
-                            scatter_in_planes("fractional_max_pool_backward", kDims, op.output,
-                                              gradient, indices, Combine::Sum);
+                            scatter_in_planes(
+                                {"fractional_max_pool_backward", kernels::kIndexOutOfRange}, kDims,
+                                op.output, gradient, indices, Combine::Sum);
                           });
 }
 
@@ -174,7 +154,8 @@ void add_unpool(torch::Library& library) {
   structured_as<Unpool<kDims, Steps...>>(
       library, c10::str("max_unpool", kDims, "d"), "out",
       [](auto& op, const at::Tensor& self, const at::Tensor& indices, auto... /*sizes*/) {
-        scatter_in_planes("max_unpool", kDims, op.output, self, indices, Combine::Assign);
+        scatter_in_planes({"max_unpool", kernels::kIndexOutOfRange}, kDims, op.output, self,
+                          indices, Combine::Assign);
       });
 }
 

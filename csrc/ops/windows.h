@@ -2,7 +2,7 @@
 #pragma once
 
 #include "csrc/kernels/window.h"
-#include "csrc/ops/dtypes.h"
+#include "csrc/ops/places.h"
 #include "csrc/ops/structured.h"
 
 namespace torch_ext::ops {
@@ -11,9 +11,13 @@ using kernels::Direction;
 using kernels::WindowFold;
 using kernels::Windows;
 
-// Also checks that the sources have the results' planes, and copies those that a result overlaps.
+// Also checks a backward pass's sources, and copies those that a result overlaps.
 void fold(const Windows& windows, WindowFold how, Direction direction, at::TensorList results,
           at::TensorList sources);
+
+// Clears the result, and puts each value where its index points within its plane.
+void scatter_in_planes(const Bounds& bounds, int64_t dims, const at::Tensor& result,
+                       const at::Tensor& values, const at::Tensor& indices, Combine combine);
 
 // The sizes with their last ones replaced.
 at::DimVector with_plane(at::IntArrayRef sizes, at::IntArrayRef plane);
