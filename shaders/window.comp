@@ -111,13 +111,13 @@ bool advance(inout Tap tap, int a, int p) {
 }
 
 #define SPACING (BACKWARD != 0 ? 1 : DILATION)
-#define DEFINE_WALK(name, axis, inner)                                      \
-  void name(Tap outer) {                                                    \
-    const int a = axis;                                                     \
-    for (int p = bounds[a].x; p <= bounds[a].y; p += SPACING) {             \
-      Tap tap = outer;                                                      \
-      if (advance(tap, a, p)) inner(tap);                                   \
-    }                                                                       \
+#define DEFINE_WALK(name, axis, inner)                          \
+  void name(Tap outer) {                                        \
+    const int a = axis;                                         \
+    for (int p = bounds[a].x; p <= bounds[a].y; p += SPACING) { \
+      Tap tap = outer;                                          \
+      if (advance(tap, a, p)) inner(tap);                       \
+    }                                                           \
   }
 DEFINE_WALK(walk_1, AXES - 1, visit)
 #if AXES > 1
@@ -130,10 +130,12 @@ DEFINE_WALK(walk_3, AXES - 3, walk_2)
 void find_bounds(int a) {
 #if BACKWARD
   vec2 band = float(positions[a]) * AXIS.step + vec2(AXIS.low, AXIS.high);
-  bounds[a] = ivec2(clamp(vec2(ceil(band.x), floor(band.y)), -1.0, 2147483520.0));
+  const float LARGEST_INT = 2147483520.0;
+  bounds[a] = ivec2(clamp(vec2(ceil(band.x), floor(band.y)), -1.0, LARGEST_INT));
   // Windows beyond the edges are moved onto them.
   bounds[a].x = positions[a] == 0 ? 0 : max(bounds[a].x, 0);
-  bounds[a].y = min(positions[a] == AXIS.elements - 1 ? AXIS.windows : bounds[a].y, AXIS.windows - 1);
+  int last = AXIS.windows - 1;
+  bounds[a].y = positions[a] == AXIS.elements - 1 ? last : min(bounds[a].y, last);
 #else
   windows[a] = window_of(a, positions[a]);
   bounds[a] = ivec2(windows[a].first, windows[a].last);

@@ -44,7 +44,9 @@ def cases() -> Iterator[Case]:
     double = partial(F.interpolate, scale_factor=2)
     for last in (False, True):
         yield from _both_ways("max_pool2d(3, 2)", stem, 64, 112, last=last)
-        yield from _both_ways("avg_pool2d(2)", partial(F.avg_pool2d, kernel_size=2), 128, 56, last=last)
+        yield from _both_ways(
+            "avg_pool2d(2)", partial(F.avg_pool2d, kernel_size=2), 128, 56, last=last
+        )
         for mode in ("nearest", "bilinear"):
             yield from _both_ways(f"{mode} x2", partial(double, mode=mode), 128, 32, last=last)
     yield from _both_ways("grid_sample", _warp, 32, 64)

@@ -22,7 +22,7 @@ Window window_of(int a, int position) {
   bool aligned = PARAMETER(2) != 0;
   precise real product = real(position) * SCALE;
   real point = aligned ? product : from_center(real(position) + 0.5, SCALE);
-  int below = min(int(floor(float(point))), AXIS.elements - 1);
+  int below = min(int(floor(to_float(point))), AXIS.elements - 1);
   precise real t = clamp(point - real(below), 0, 1);
   // Where the CPU's linear kernels take one element alone.
   bool alone = TAPS == 2 && either(below < 0, AXIS.elements == AXIS.windows);
@@ -86,11 +86,13 @@ Window window_of(int a, int position) {
 // position * elements / windows, rounded down. The ratio has a whole part and 64 further bits.
 int scaled(int a, int position) {
   uint64_t p = uint64_t(position);
-  return position * PARAMETER(0) + int((p * uint(PARAMETER(1)) + (p * uint(PARAMETER(2)) >> 32)) >> 32);
+  uint64_t fraction = p * uint(PARAMETER(1)) + (p * uint(PARAMETER(2)) >> 32);
+  return position * PARAMETER(0) + int(fraction >> 32);
 }
 
 Window window_of(int a, int position) {
-  return window_between(scaled(a, position), AXIS.elements - 1 - scaled(a, AXIS.windows - 1 - position));
+  int after = scaled(a, AXIS.windows - 1 - position);
+  return window_between(scaled(a, position), AXIS.elements - 1 - after);
 }
 #endif
 
@@ -112,9 +114,8 @@ Window window_of(int a, int position) {
 #ifdef OP_nearest
 Window window_of(int a, int position) {
   bool centered = PARAMETER(2) != 0;
-  precise float point = float((position + (centered ? 0.5 : 0.0)) * SCALE);
-  // float32 would lose the last bits of a long axis that is only repeated.
-  int shift = PARAMETER(3);
+  precise float point = to_float((position + (centered ? 0.5 : 0.0)) * SCALE);
+  int shift = PARAMETER(3);  // Exact for an axis that stays or doubles. Negative for any other.
   int element = shift >= 0 ? position >> shift : min(int(point), AXIS.elements - 1);
   return window_between(element, element);
 }

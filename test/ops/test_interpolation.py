@@ -61,6 +61,10 @@ def test_positions_far_from_the_origin():
         exact.using(gradients=True)(F.interpolate, sample((1, 1, 100_003)), 70_001, mode=mode)
 
 
+def test_a_float64_position_just_below_a_whole_number():
+    exact(F.interpolate, sample((1, 1, 18), torch.float64), 33, mode="nearest-exact")
+
+
 def test_the_gradient_of_one_pixel_spread_wide():
     gradient = torch.ones(1, 1, 1, 1).expand(1, 2, 300, 300)
     exact(torch.ops.aten.upsample_nearest2d_backward, gradient, [300, 300], [1, 2, 1, 1])
