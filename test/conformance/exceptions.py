@@ -252,8 +252,8 @@ MAY_FALL_BACK = {
     r"|solve(?!_triangular)|svd).*|_?cholesky.*|geqrf|ormqr|lu_unpack|triangular_solve",
     "sparse layouts": r"_to_sparse.*|_to_dense|_coalesce|sparse_mask|sparse_sampled_addmm"
     r"|_sparse_mm_reduce_impl.*",
-    "neural-network layers": r".*(conv(olution|_|\dd)|pool\dd|upsample"
-    r"|grid_sampler|attention|im2col|col2im|channel_shuffle).*",
+    "neural-network layers": r".*(conv(olution|_|\dd)|attention).*",
+    "resizing as OpenCV does": "_upsample_inter_area2d",
 }
 
 
