@@ -24,8 +24,9 @@ kernels::WindowAxis adaptive_axis(int64_t elements, int64_t windows) {
 
 void adapt(int64_t dims, WindowFold how, Direction direction, at::TensorList results,
            at::TensorList sources) {
-  check_dtype("adaptive_pool", sources[0].scalar_type(), kFloats);
-  if (results[0].numel() == 0) return;
+  const bool empty = results[0].numel() == 0;
+  if (!empty || dims == 3) check_dtype("adaptive_pool", sources[0].scalar_type(), kFloats);
+  if (empty) return;
   const bool forward = direction == Direction::Forward;
   const Sizes elements = plane_of((forward ? sources : results)[0], dims);
   const Sizes pooled = plane_of((forward ? results : sources)[0], dims);

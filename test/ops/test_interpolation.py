@@ -76,7 +76,7 @@ def test_nearest_keeps_every_value():
 
 
 @each("mode", ["bilinear", "nearest", "bicubic"], core=["bilinear"])
-@each("padding", ["zeros", "border", "reflection"], core=["reflection"])
+@each("padding", ["zeros", "border", "reflection"])
 def test_grid_sample(mode, padding):
     x = sample((2, 5, 7, 6), low=0, high=1)
     grid = sample((2, 21, 22, 2), low=-3.5, high=3.5)
