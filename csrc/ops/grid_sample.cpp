@@ -24,14 +24,18 @@ class Sampler {
           bool aligned)
       : dims_(dims), input_(input), grid_(grid), padding_(padding), aligned_(aligned ? 1 : 0) {
     at::native::check_grid_sampler_common(input, grid);
-    dims == 2 ? at::native::check_grid_sampler_2d(input, grid)
-              : at::native::check_grid_sampler_3d(input, grid, mode);
+    TORCH_CHECK(input.dim() == dims + 2 && grid.dim() == dims + 2, "grid_sampler(): expected ",
+                dims + 2,
+                "D input and grid with same number of dimensions, but got input with sizes ",
+                input.sizes(), " and grid with sizes ", grid.sizes());
     TORCH_CHECK(mode >= 0 && mode <= 2 && padding >= 0 && padding <= 2,
                 "grid_sampler(): unknown interpolation or padding mode");
     check_dtype("grid_sampler", input.scalar_type(), kFloats);
     TORCH_CHECK(grid.dtype() == input.dtype(), "grid_sampler(): expected a ", input.dtype(),
                 " grid, but got ", grid.dtype());
     mode_ = kModes.at(mode);
+    TORCH_CHECK(dims == 2 || mode_.taps < 4 || TORCH_EXT_TORCH_AT_LEAST(15),
+                "grid_sampler(): bicubic interpolation only supports 4D input");
     sizes_ = with_plane(input.sizes(), grid.sizes().slice(1, dims));
   }
 
