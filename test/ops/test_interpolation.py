@@ -96,6 +96,12 @@ def test_grid_points_that_are_not_finite(mode, padding):
     close(F.grid_sample, sample((1, 2, 4, 5)), grid, mode, padding, False)
 
 
+def test_affine_grids():
+    for size in [(2, 1, 3, 4), (2, 1, 2, 3, 4)]:
+        theta = sample((2, len(size) - 2, len(size) - 1), low=-1, high=1)
+        with_gradients(F.affine_grid, theta, size, align_corners=False)
+
+
 def test_bad_grids():
     x, grid = sample((1, 2, 4, 5)), sample((1, 3, 3, 2))
     fails(F.grid_sample, x, grid.half(), align_corners=False)
