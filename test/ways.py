@@ -37,9 +37,14 @@ WAYS = {
     "small-gpu": lambda: {
         "TORCH_EXT_DISABLE": "host_visible,float16,float64,float_atomics",
         "TORCH_EXT_MAX_RANGE": "65536",
+        "TORCH_EXT_MAX_COST": "32768",
         "TORCH_EXT_TUNING": "class=gpu",
     },
-    "width-128": lambda: {"LP_NATIVE_VECTOR_WIDTH": "128", **mesa_cache("128")},
+    "width-128": lambda: {
+        "LP_NATIVE_VECTOR_WIDTH": "128",
+        "TORCH_EXT_DISABLE": "host_import",
+        **mesa_cache("128"),
+    },
     # At this width, Mesa 26's compiler crashes wherever it joins two words into 64 bits.
     "width-512": lambda: {
         "LP_NATIVE_VECTOR_WIDTH": "512",

@@ -5,6 +5,7 @@ from types import ModuleType
 
 from torch_ext._startup import DEVICE_NAME
 from torch_ext.fallback import fallback_counts, strict
+from torch_ext.memory_kinds import host_view, memory_kind, to_memory, use_memory
 from torch_ext.profiler import profile
 from torch_ext.renderdoc import capture
 from torch_ext.shaders import ShaderError, compile_shader
@@ -15,8 +16,12 @@ __all__ = [
     "capture",
     "compile_shader",
     "fallback_counts",
+    "host_view",
+    "memory_kind",
     "profile",
     "strict",
+    "to_memory",
+    "use_memory",
 ]
 
 

@@ -2,59 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import torch
-from torch.accelerator import (
-    current_stream,
-    empty_cache,
-    max_memory_allocated,
-    max_memory_reserved,
-    memory_allocated,
-    memory_reserved,
-    memory_stats,
-    reset_accumulated_memory_stats,
-    reset_peak_memory_stats,
-)
 
+from torch_ext._indices import CURRENT, DeviceLike, index_of
 from torch_ext._native import C
-
-__all__ = [
-    "DeviceProperties",
-    "current_device",
-    "current_stream",
-    "device",
-    "device_count",
-    "empty_cache",
-    "get_amp_supported_dtype",
-    "get_device_name",
-    "get_device_properties",
-    "get_rng_state",
-    "get_rng_state_all",
-    "init",
-    "initial_seed",
-    "is_available",
-    "is_initialized",
-    "manual_seed",
-    "manual_seed_all",
-    "max_memory_allocated",
-    "max_memory_reserved",
-    "memory_allocated",
-    "memory_reserved",
-    "memory_stats",
-    "reset_accumulated_memory_stats",
-    "reset_peak_memory_stats",
-    "seed",
-    "seed_all",
-    "set_device",
-    "set_rng_state",
-    "set_rng_state_all",
-    "synchronize",
-]
-
-DeviceLike: TypeAlias = torch.device | str | int | None
-
-_CURRENT = -1
+from torch_ext.memory import *  # noqa: F403
+from torch_ext.streams import *  # noqa: F403
 
 # torch.utils.checkpoint replays the generators only if this is set. Ours exist from the start.
 _initialized = True
@@ -74,17 +28,8 @@ class DeviceProperties:
     max_range: int
     max_push_bytes: int
     subgroup_size: int
+    queues: int  # The hardware queues that streams share.
     capabilities: dict[str, bool]
-
-
-def _index(device: DeviceLike) -> int:
-    if device is None or isinstance(device, int):
-        return _CURRENT if device is None else device
-    parsed = torch.device(device)
-    name = torch._C._get_privateuse1_backend_name()
-    if parsed.type != name:
-        raise ValueError(f"Expected a {name} device, but got: {device}")
-    return _CURRENT if parsed.index is None else parsed.index
 
 
 def device_count() -> int:
@@ -97,7 +42,7 @@ def is_available() -> bool:
 
 def init() -> None:
     """Open the current device now instead of at first use. Raises if there is none."""
-    C.open_device(_CURRENT)
+    C.open_device(CURRENT)
 
 
 def is_initialized() -> bool:
@@ -118,34 +63,47 @@ def current_device() -> int:
 
 
 def set_device(device: DeviceLike) -> None:
-    C.set_device(_index(device))
+    C.set_device(index_of(device))
 
 
 class device:
     """Selects a device for the length of a `with` block."""
 
     def __init__(self, device: DeviceLike) -> None:
-        self._index = _index(device)
+        self._device = device
 
     def __enter__(self) -> None:
         self._previous = current_device()
-        set_device(self._index)
+        set_device(self._device)
 
     def __exit__(self, *exception: object) -> None:
         set_device(self._previous)
 
 
-def synchronize(device: DeviceLike = None) -> None:
-    """Wait for all work on the device, and raise any fault that a shader has reported."""
-    C.synchronize(_index(device))
+class device_of(device):
+    """Selects the device of a tensor or storage. One on the CPU changes nothing."""
+
+    def __init__(self, owner: torch.Tensor | torch.UntypedStorage) -> None:
+        ours = owner.device.type == torch._C._get_privateuse1_backend_name()
+        super().__init__(owner.device if ours else None)
 
 
 def get_device_properties(device: DeviceLike = None) -> DeviceProperties:
-    return DeviceProperties(**C.describe_device(_index(device)))
+    return DeviceProperties(**C.describe_device(index_of(device)))
 
 
 def get_device_name(device: DeviceLike = None) -> str:
     return get_device_properties(device).name
+
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """Every device computes bfloat16 in float32. Without emulation, it needs tensor cores."""
+    return including_emulation or get_device_properties().capabilities["bfloat16_matrix"]
+
+
+def can_device_access_peer(device: DeviceLike, peer_device: DeviceLike) -> bool:
+    """Copies between devices go through the host."""
+    return False
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:
@@ -153,7 +111,7 @@ def get_amp_supported_dtype() -> list[torch.dtype]:
 
 
 def manual_seed(seed: int) -> None:
-    C.default_generator(_CURRENT).manual_seed(seed)
+    C.default_generator(CURRENT).manual_seed(seed)
 
 
 def manual_seed_all(seed: int) -> None:
@@ -163,23 +121,23 @@ def manual_seed_all(seed: int) -> None:
 
 
 def seed() -> None:
-    C.default_generator(_CURRENT).seed()
+    C.default_generator(CURRENT).seed()
 
 
 def seed_all() -> None:
-    manual_seed_all(C.default_generator(_CURRENT).seed())
+    manual_seed_all(C.default_generator(CURRENT).seed())
 
 
 def initial_seed() -> int:
-    return C.default_generator(_CURRENT).initial_seed()
+    return C.default_generator(CURRENT).initial_seed()
 
 
 def get_rng_state(device: DeviceLike = None) -> torch.Tensor:
-    return C.default_generator(_index(device)).get_state()
+    return C.default_generator(index_of(device)).get_state()
 
 
 def set_rng_state(new_state: torch.Tensor, device: DeviceLike = None) -> None:
-    C.default_generator(_index(device)).set_state(new_state)
+    C.default_generator(index_of(device)).set_state(new_state)
 
 
 def get_rng_state_all() -> list[torch.Tensor]:

@@ -25,7 +25,8 @@ def describe(index: int) -> str:
             + (", software" if has.is_software else ""),
             f"  memory    {_size(has.total_memory)}, {_size(has.max_allocation)} in one tensor, "
             f"{_size(has.max_range)} of it in one launch",
-            f"  limits    subgroups of {has.subgroup_size}, {has.max_push_bytes} push bytes",
+            f"  limits    subgroups of {has.subgroup_size}, {has.max_push_bytes} push bytes, "
+            f"{has.queues} queue{'s' * (has.queues > 1)}",
             f"  has       {', '.join(on) or 'nothing optional'}",
             f"  lacks     {', '.join(off) or 'nothing'}{tensor_cores}",
         ]

@@ -164,12 +164,19 @@ def _events(spans: list[C.Span]) -> Iterator[dict[str, Any]]:
     for scope in scopes:
         place = {"pid": _HOST, "tid": scope.thread, "cat": "host"}
         yield event(scope.name, scope.start, scope.end or last, **place, args={"call": scope.text})
+    rows = sorted({(span.device, span.stream) for span in spans})
     for span in spans:
         # The host may copy while the device computes, so transfers have a row of their own.
         kind = "transfer" if span.is_transfer else "shader"
-        place = {"pid": _DEVICES, "tid": 1 + 2 * span.device + span.is_transfer, "cat": kind}
+        row = rows.index((span.device, span.stream))
+        place = {"pid": _DEVICES, "tid": 1 + 2 * row + span.is_transfer, "cat": kind}
         labels = [scope.text for scope in span.scopes]
-        details = {"device": span.device, "bytes": span.bytes, "labels": labels}
+        details = {
+            "device": span.device,
+            "stream": span.stream,
+            "bytes": span.bytes,
+            "labels": labels,
+        }
         yield event(span.name, span.start, span.end, **place, args=details)
 
 

@@ -126,12 +126,16 @@ void dispatch(const Kernel& kernel, const Loop& loop, uint64_t bytes) {
   }
   const auto groups = static_cast<uint32_t>(
       ((items << kernel.team_shift) - 1) / (workgroup * std::max(kernel.lockstep_turns, 1)) + 1);
+  // An element of a broadcast operand makes no traffic, and still takes time.
+  constexpr int64_t kLeastArithmetic = 16;
+  const auto arithmetic =
+      static_cast<uint64_t>(std::max(kernel.arithmetic * items, kLeastArithmetic * loop.numel()));
   loop.device->stream().launch({pipeline_for(variant),
                                 {slots.data(), slots.size()},
                                 {words.data(), words.size()},
                                 groups,
                                 bytes,
-                                static_cast<uint64_t>(kernel.arithmetic * items),
+                                arithmetic,
                                 kernel.footprint});
 }
 

@@ -15,6 +15,9 @@
 #include "csrc/ops/memory.h"
 #include "csrc/ops/structured.h"
 #include "csrc/runtime/device.h"
+#include "csrc/runtime/pinned.h"
+#include "csrc/vulkan/stream.h"
+#include "csrc/vulkan/trace.h"
 #include "csrc/vulkan/transfer.h"
 
 namespace torch_ext::ops {
@@ -79,9 +82,26 @@ void copy_on_device(const at::Tensor& to, const at::Tensor& from) {
   if (negate || conjugate) flip_signs(to, negate, negate != conjugate);
 }
 
+// The device copies pinned memory itself, in stream order, so the host need not wait for it.
+bool copy_pinned(vulkan::Work work, const at::Tensor& on_device, const void* host, bool blocking) {
+  vulkan::Device& device = runtime::device_at(on_device.device().index());
+  const auto pinned = runtime::pinned_address(device, host);
+  if (!pinned) return false;
+  vulkan::Stream& stream = device.stream();
+  const vulkan::Ticket ticket =
+      work == vulkan::Work::Upload
+          ? stream.copy(work, runtime::address_of(on_device.mutable_data_ptr()), *pinned,
+                        on_device.nbytes())
+          : stream.copy(work, *pinned, runtime::address_of(on_device.const_data_ptr()),
+                        on_device.nbytes());
+  if (blocking) stream.wait(ticket);
+  return true;
+}
+
 // Only dense blocks cross the bus. The device casts, permutes and broadcasts.
-void upload(const at::Tensor& to, const at::Tensor& from) {
+void upload(const at::Tensor& to, const at::Tensor& from, bool blocking) {
   if (same_bytes(to, from)) {
+    if (copy_pinned(vulkan::Work::Upload, to, from.const_data_ptr(), blocking)) return;
     return vulkan::upload(runtime::device_at(to.device().index()),
                           runtime::address_of(to.mutable_data_ptr()), from.const_data_ptr(),
                           to.nbytes());
@@ -89,24 +109,25 @@ void upload(const at::Tensor& to, const at::Tensor& from) {
   at::Tensor block = without_repeats(from);
   const at::Tensor arrived = dense_like(block, to.device());
   if (!same_bytes(arrived, block)) block = dense_like(block, at::kCPU).copy_(block);
-  upload(arrived, block);
+  upload(arrived, block, blocking);
   copy_on_device(to, arrived);
 }
 
-void download(const at::Tensor& to, const at::Tensor& from) {
+void download(const at::Tensor& to, const at::Tensor& from, bool blocking) {
   if (same_bytes(to, from)) {
+    if (copy_pinned(vulkan::Work::Download, from, to.mutable_data_ptr(), blocking)) return;
     return vulkan::download(runtime::device_at(from.device().index()), to.mutable_data_ptr(),
                             runtime::address_of(from.const_data_ptr()), to.nbytes());
   }
   const at::Tensor block = dense_like(to, from.device());
   copy_on_device(block, from);
-  if (same_bytes(to, block)) return download(to, block);
+  if (same_bytes(to, block)) return download(to, block, blocking);
   const at::Tensor arrived = dense_like(block, at::kCPU);
-  download(arrived, block);
+  download(arrived, block, /*blocking=*/true);
   to.copy_(arrived);
 }
 
-at::Tensor copy_from(const at::Tensor& from, const at::Tensor& to, bool /*non_blocking*/) {
+at::Tensor copy_from(const at::Tensor& from, const at::Tensor& to, bool non_blocking) {
   at::assert_no_internal_overlap(to);
   TORCH_CHECK(at::is_expandable_to(from.sizes(), to.sizes()), "output with shape ", to.sizes(),
               " doesn't match the broadcast shape ", at::infer_size(from.sizes(), to.sizes()));
@@ -114,9 +135,10 @@ at::Tensor copy_from(const at::Tensor& from, const at::Tensor& to, bool /*non_bl
   if (to.device() == from.device()) {
     copy_on_device(to, from);
   } else if (from.is_cpu()) {
-    upload(to, from);
+    upload(to, from, !non_blocking);
+    if (!non_blocking) vulkan::settle_upload(runtime::device_at(to.device().index()));
   } else if (to.is_cpu()) {
-    download(to, from);
+    download(to, from, !non_blocking);
   } else {
     to.copy_(from.cpu());
   }

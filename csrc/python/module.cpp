@@ -9,9 +9,7 @@
 #include "csrc/python/bindings.h"
 #include "csrc/runtime/device.h"
 #include "csrc/runtime/generator.h"
-#include "csrc/runtime/shutdown.h"
 #include "csrc/vulkan/instance.h"
-#include "csrc/vulkan/stream.h"
 
 namespace torch_ext {
 namespace {
@@ -27,7 +25,8 @@ py::dict describe(const vulkan::Capabilities& has) {
                   "is_software"_a = has.is_software(), "missing"_a = has.missing,
                   "total_memory"_a = has.total_memory, "max_allocation"_a = has.max_allocation,
                   "max_range"_a = has.max_range, "max_push_bytes"_a = has.max_push_bytes,
-                  "subgroup_size"_a = has.subgroup_size, "capabilities"_a = optional);
+                  "subgroup_size"_a = has.subgroup_size, "queues"_a = has.queues,
+                  "capabilities"_a = optional);
 }
 
 py::list describe_all() {
@@ -39,7 +38,6 @@ py::list describe_all() {
 }  // namespace
 
 PYBIND11_MODULE(MODULE_NAME, m) {
-  using WithoutGil = py::call_guard<py::gil_scoped_release>;
   using runtime::device_at;
   using Index = c10::DeviceIndex;
 
@@ -51,19 +49,18 @@ PYBIND11_MODULE(MODULE_NAME, m) {
   m.def("set_device", runtime::set_current_device);
   m.def("describe_device", [](Index index) { return describe(device_at(index).capabilities()); });
   m.def("describe_physical_devices", describe_all);
-  m.def("synchronize", torch::wrap_pybind_function_no_gil(
-                           +[](Index index) { device_at(index).stream().synchronize(); }));
-  m.def("drain", runtime::drain, WithoutGil());
   m.def("default_generator", [](Index index) { return runtime::default_generator(index); });
-  m.def("outwait_collectives", ops::outwait_collectives, WithoutGil());
+  m.def("outwait_collectives", ops::outwait_collectives, py::call_guard<py::gil_scoped_release>());
   m.def("fallback_counts", ops::fallback_counts);
   m.def("set_strict", ops::set_strict);
   m.def("pipeline_count", kernels::pipeline_count);
   m.def("tune", torch::wrap_pybind_function(kernels::tune));
   m.attr("MAX_DEVICES") = vulkan::kMaxDevices;
   bind_fused(m);
+  bind_memory(m);
   bind_profiling(m);
   bind_shaders(m);
+  bind_streams(m);
 }
 
 }  // namespace torch_ext

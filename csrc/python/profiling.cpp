@@ -41,6 +41,7 @@ void bind_profiling(py::module_& m) {
                              [](const Span& span) { return span.work != vulkan::Work::Dispatch; })
       .def_property_readonly("scopes", scopes_of)
       .def_readonly("device", &Span::device)
+      .def_readonly("stream", &Span::stream)
       .def_readonly("bytes", &Span::bytes)
       .def_readonly("start", &Span::start)
       .def_readonly("end", &Span::end);

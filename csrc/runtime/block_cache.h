@@ -1,5 +1,4 @@
-// One device's cached memory: large segments from the driver, split into blocks and merged again.
-// A freed block is reusable at once, because the stream's barriers order its next use.
+// Cached memory: large segments from some source, split into blocks and merged again.
 #pragma once
 
 #include <c10/core/CachingDeviceAllocator.h>
@@ -9,52 +8,83 @@
 #include <set>
 #include <tuple>
 
-#include "csrc/vulkan/buffer.h"
+#include "csrc/vulkan/hazards.h"
 
 namespace torch_ext::runtime {
 
-class BlockCache;
+struct Pool;
 
 struct Block {
-  BlockCache* cache;
-  vulkan::Buffer* segment;  // Shared by a chain of neighbours. The last one left destroys it.
+  Pool* pool;
   vulkan::Address address;
   uint64_t size;
-  uint64_t requested = 0;  // Zero while the block is free.
-  bool small;
-  Block* before = nullptr;
+  uint64_t requested = 0;   // Zero while the block is free.
+  Block* before = nullptr;  // Its neighbours in its segment.
   Block* after = nullptr;
+  std::vector<vulkan::Point> uses;  // Once freed, it is not reused before these are reached.
 };
 
+struct BySize {
+  using is_transparent = void;
+  bool operator()(const Block* a, const Block* b) const {
+    return std::tie(a->size, a->address) < std::tie(b->size, b->address);
+  }
+  bool operator()(const Block* a, uint64_t size) const { return a->size < size; }
+};
+
+// Which requests may take one another's blocks.
+struct Arena {
+  vulkan::Stream* stream;  // Its barriers order the next use of a freed block. Null on the host.
+  vulkan::Memory memory;
+
+  bool operator==(const Arena&) const = default;
+};
+
+class BlockCache;
+
+struct Pool {
+  BlockCache* cache;
+  Arena arena;
+  bool small;  // Small blocks have segments of their own, so that they never pin a large one.
+  std::set<Block*, BySize> unused;
+};
+
+// A cache lives as long as the process, since tensors may outlive static destructors.
 class BlockCache {
  public:
   using Stats = c10::CachingDeviceAllocator::DeviceStats;
 
-  Block* allocate(vulkan::Device& device, uint64_t size);
+  virtual ~BlockCache() = default;
+
+  Block* allocate(Arena arena, uint64_t size);
   void free(Block* block);
-  // Returns the unused segments to the driver.
-  void release(vulkan::Device& device);
+  // Once freed, the block waits for the work that the stream has by then.
+  void record_use(Block* block, vulkan::Stream& stream);
+  // Waits for pending work, and returns the unused segments to their source.
+  void release();
 
   Stats stats();
   void reset_stats(void (c10::CachingAllocator::Stat::*reset)());
 
  private:
-  struct BySize {
-    using is_transparent = void;
-    bool operator()(const Block* a, const Block* b) const {
-      return std::tie(a->size, a->address) < std::tie(b->size, b->address);
-    }
-    bool operator()(const Block* a, uint64_t size) const { return a->size < size; }
-  };
-  using Pool = std::set<Block*, BySize>;
+  // Throws vulkan::OutOfMemory. The cache already holds `reserved` bytes.
+  virtual vulkan::Address create_segment(Arena arena, uint64_t size, uint64_t reserved) = 0;
+  // False, and without effect, if a device still uses the segment.
+  virtual bool destroy_segment(vulkan::Address address) = 0;
+  // Uses of a freed block that nobody has recorded.
+  virtual void add_uses(Block& /*block*/) {}
+  virtual void finish() = 0;
+  // What the memory belongs to, and its limits, for the message that it has run out.
+  virtual std::string describe() const = 0;
 
-  Pool& pool(bool small) { return pools_[small ? 1 : 0]; }
-  Block* grow(vulkan::Device& device, uint64_t size, bool small);
-  void release_unused(vulkan::Device& device);
-  void count_use(const Block& block, bool taken);
+  Pool& pool_for(Arena arena, bool small);
+  Block* take(Pool& pool, uint64_t size, uint64_t segment_size);
+  void give_back(Block* block);
+  void collect_finished();
 
   std::mutex mutex_;
-  std::array<Pool, 2> pools_;
+  std::vector<std::unique_ptr<Pool>> pools_;
+  std::vector<Block*> waiting_;  // Freed, but still in use.
   Stats stats_;
 };
 

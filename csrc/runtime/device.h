@@ -2,6 +2,7 @@
 #pragma once
 
 #include <c10/core/Device.h>
+#include <c10/core/Stream.h>
 
 #include "csrc/vulkan/buffer.h"
 #include "csrc/vulkan/device.h"
@@ -17,6 +18,8 @@ void set_current_device(c10::DeviceIndex index);
 inline vulkan::Device& device_at(c10::DeviceIndex index) {
   return vulkan::Device::get(index < 0 ? current_device() : index);
 }
+
+vulkan::Stream& stream_of(const c10::Stream& stream);
 
 inline vulkan::Address address_of(const void* data) {
   return reinterpret_cast<vulkan::Address>(data);

@@ -1,9 +1,11 @@
 // What PyTorch asks of an accelerator outside its operators.
 #include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
 
 #include "csrc/runtime/allocator.h"
 #include "csrc/runtime/device.h"
 #include "csrc/runtime/generator.h"
+#include "csrc/runtime/memory_kinds.h"
 #include "csrc/runtime/pinned.h"
 
 namespace torch_ext::runtime {
@@ -47,8 +49,14 @@ struct Hooks final : at::PrivateUse1HooksInterface {
 
   void resizePrivateUse1Bytes(const c10::Storage& storage, size_t size) const override {
     TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
-    c10::DataPtr data = allocate(device_at(storage.device().index()), size);
-    device_allocator()->copy_data(data.get(), storage.data(), std::min(size, storage.nbytes()));
+    const c10::Device place = storage.device();
+    c10::DataPtr data = allocate(device_at(place.index()), size, memory_of(storage));
+    if (const size_t kept = std::min(size, storage.nbytes()); kept > 0) {
+      device_allocator()->copy_data(data.get(), storage.data(), kept);
+      // The caller never sees the old block again, and so cannot record this use.
+      device_allocator()->recordStream(
+          storage.data_ptr(), c10::impl::getDeviceGuardImpl(kDeviceType)->getStream(place));
+    }
     storage.set_data_ptr_noswap(std::move(data));
     storage.set_nbytes(size);
   }

@@ -14,8 +14,9 @@ namespace {
 using libkineto::ActivityType;
 using Activities = std::set<ActivityType>;
 
-// The trace shows one process for us, with a row for each device.
+// The trace shows one process for us, with a row for each stream of each device.
 constexpr int kProcess = 0;
+constexpr int kRowsPerDevice = 100;
 
 class Session final : public libkineto::IActivityProfilerSession {
  public:
@@ -48,7 +49,7 @@ class Session final : public libkineto::IActivityProfilerSession {
       activity.endTime = span.end;
       activity.id = static_cast<int32_t>(span.cause.tag);
       activity.device = kProcess;
-      activity.resource = span.device;
+      activity.resource = span.device * kRowsPerDevice + span.stream;
       activity.linked = linked(activity.id);
       activity.addMetadata("bytes", span.bytes);
       logger.handleActivity(activity);

@@ -33,14 +33,15 @@ Batch::Batch(Device& device) : device_(device) {
 
 Batch::~Batch() = default;
 
-void Batch::begin(uint64_t ticket) {
+void Batch::begin(int stream, Ticket ticket) {
   vk::Device(device_.handle()).resetCommandPool(pool_);
   vk::CommandBuffer(buffer_).begin(
       vk::CommandBufferBeginInfo{.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit});
+  stream_ = stream;
   ticket_ = ticket;
   bound_ = nullptr;
   commands_ = 0;
-  bytes_ = 0;
+  cost_ = 0;
   borrowed_ = 0;
 }
 
@@ -51,7 +52,7 @@ void Batch::record(Work work, const char* name, uint64_t bytes, const Record& co
     return command();
   }
   if (!trace_) trace_ = std::make_unique<BatchTrace>(device_, buffer_);
-  trace_->before(work, name, bytes);
+  trace_->before(work, name, stream_, bytes);
   command();
   trace_->after();
 }
@@ -59,7 +60,7 @@ void Batch::record(Work work, const char* name, uint64_t bytes, const Record& co
 Buffer& Batch::use(const Range& range) const {
   Buffer& buffer = Buffer::holding(range.begin, range.size());
   if (&buffer.device() != &device_) throw std::runtime_error("An operand is on another device.");
-  buffer.last_use.store(ticket_, std::memory_order_relaxed);
+  buffer.note_use(stream_, ticket_);
   return buffer;
 }
 
@@ -96,7 +97,7 @@ void Batch::bind_descriptors(const Pipeline& pipeline, std::span<const Range> ra
                                                   0, ranges.size(), writes.data());
 }
 
-void Batch::dispatch(const Launch& launch, Hazards& hazards) {
+void Batch::dispatch(const Launch& launch, const Grid& grid, Hazards& hazards) {
   const Pipeline& pipeline = launch.pipeline;
   const auto& has = device_.capabilities();
   std::array<Range, kMaxSlots> ranges;
@@ -137,28 +138,40 @@ void Batch::dispatch(const Launch& launch, Hazards& hazards) {
   if (!has.device_address) bind_descriptors(pipeline, all);
   commands.pushConstants(pipeline.layout, vk::ShaderStageFlagBits::eCompute, 0,
                          slots * sizeof(uint64_t) + pushed_bytes, push.data());
-  const uint32_t rows = (launch.groups - 1) / has.max_groups_x + 1;
-  record(Work::Dispatch, pipeline.name.c_str(), launch.bytes,
-         [&] { commands.dispatch((launch.groups - 1) / rows + 1, rows, 1); });
-  constexpr uint64_t kMultiplyAddsPerByte = 16;
-  bytes_ += std::max(launch.bytes, launch.arithmetic / kMultiplyAddsPerByte);
+  if (grid.is_cut) [[unlikely]] {
+    record(Work::Dispatch, pipeline.name.c_str(), launch.bytes / grid.rows,
+           [&] { commands.dispatchBase(0, grid.row, 0, grid.columns, 1, 1); });
+    cost_ += launch.cost() / grid.rows;
+  } else {
+    record(Work::Dispatch, pipeline.name.c_str(), launch.bytes,
+           [&] { commands.dispatch(grid.columns, grid.rows, 1); });
+    cost_ += launch.cost();
+  }
 }
 
-void Batch::copy(Address to, Address from, uint64_t size, Hazards& hazards) {
+void Batch::copy(Work work, Address to, Address from, uint64_t size, Hazards& hazards) {
   const Range written{to, to + size};
   const Range read{from, from + size};
   const Buffer& target = use(written);
   const Buffer& source = use(read);
   if (hazards.admit({&written, 1}, {&read, 1})) barrier(buffer_, kWorkStages, kReads | kWrites);
-  const Work work = source.memory() == target.memory() ? Work::Copy
-                    : source.memory() == Memory::Host  ? Work::Upload
-                                                       : Work::Download;
   record(work, name_of(work), size, [&] {
     vk::CommandBuffer(buffer_).copyBuffer(
         source.handle(), target.handle(),
         vk::BufferCopy{source.offset_of(from), target.offset_of(to), size});
   });
-  bytes_ += 2 * size;
+  cost_ += 2 * size;
+}
+
+void Batch::time_end(std::shared_ptr<Timestamp> time) {
+  require_timestamps(device_.capabilities());
+  if (clock_ == VK_NULL_HANDLE) {
+    clock_ = vk::Device(device_.handle())
+                 .createQueryPool({.queryType = vk::QueryType::eTimestamp, .queryCount = 1});
+  }
+  vk::CommandBuffer(buffer_).resetQueryPool(clock_, 0, 1);
+  vk::CommandBuffer(buffer_).writeTimestamp(Stage::eBottomOfPipe, clock_, 0);
+  end_time_ = std::move(time);
 }
 
 VkCommandBuffer Batch::end() {
@@ -170,6 +183,8 @@ VkCommandBuffer Batch::end() {
 
 std::exception_ptr Batch::retire() {
   if (trace_) trace_->retire();
+  if (end_time_) read_timestamps(device_, clock_, {&end_time_->ticks, 1});
+  end_time_.reset();
   std::exception_ptr fault;
   try {
     for (const auto& [code, pipeline] : statuses_) {

@@ -1,6 +1,7 @@
 // One command buffer, with the host memory that its commands borrow.
 #pragma once
 
+#include <algorithm>
 #include <exception>
 #include <memory>
 #include <span>
@@ -29,6 +30,25 @@ struct Launch {
   uint64_t bytes;
   uint64_t arithmetic = 0;
   const Footprint* footprint = nullptr;  // If given, it covers the slots.
+
+  // In bytes of traffic that would take as long.
+  uint64_t cost() const {
+    constexpr uint64_t kMultiplyAddsPerByte = 16;
+    return std::max(bytes, arithmetic / kMultiplyAddsPerByte);
+  }
+};
+
+// A launch's workgroups. GROUP in shaders/lib/addressing.glsl numbers them row by row.
+struct Grid {
+  uint32_t columns;
+  uint32_t rows;
+  bool is_cut;  // Only `row` is meant.
+  uint32_t row = 0;
+};
+
+// A reading of the device's clock.
+struct Timestamp {
+  uint64_t ticks = 0;
 };
 
 class Batch {
@@ -39,18 +59,20 @@ class Batch {
   explicit Batch(Device& device);
   ~Batch();
 
-  void begin(uint64_t ticket);
-  void dispatch(const Launch& launch, Hazards& hazards);
-  void copy(Address to, Address from, uint64_t size, Hazards& hazards);
+  void begin(int stream, Ticket ticket);
+  void dispatch(const Launch& launch, const Grid& grid, Hazards& hazards);
+  void copy(Work work, Address to, Address from, uint64_t size, Hazards& hazards);
+  // Call last. retire() sets `time` to when the commands so far had finished.
+  void time_end(std::shared_ptr<Timestamp> time);
   // Host memory that stays untouched until the batch has finished.
   Address borrow(uint64_t size);
   VkCommandBuffer end();
   // Call once the device has finished. Gives the first fault that a shader reported, if any.
   std::exception_ptr retire();
 
-  uint64_t ticket() const { return ticket_; }
+  Ticket ticket() const { return ticket_; }
   uint32_t commands() const { return commands_; }
-  uint64_t bytes() const { return bytes_; }
+  uint64_t cost() const { return cost_; }
 
  private:
   struct Status {
@@ -68,12 +90,15 @@ class Batch {
   VkCommandPool pool_;
   VkCommandBuffer buffer_;
   const Pipeline* bound_ = nullptr;
-  uint64_t ticket_ = 0;
+  int stream_ = 0;
+  Ticket ticket_ = 0;
   uint32_t commands_ = 0;
-  uint64_t bytes_ = 0;
+  uint64_t cost_ = 0;
   std::vector<std::unique_ptr<Buffer>> chunks_;
   uint64_t borrowed_ = 0;  // Counted through all chunks.
   std::vector<Status> statuses_;
+  VkQueryPool clock_ = VK_NULL_HANDLE;
+  std::shared_ptr<Timestamp> end_time_;
   std::unique_ptr<BatchTrace> trace_;  // Null until a tool has watched this batch.
 };
 

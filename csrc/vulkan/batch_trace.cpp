@@ -8,7 +8,15 @@
 
 namespace torch_ext::vulkan {
 
-void BatchTrace::before(Work work, const std::string& name, uint64_t bytes) {
+void read_timestamps(const Device& device, VkQueryPool pool, std::span<uint64_t> ticks) {
+  // It fails only on a lost device, which the stream reports.
+  std::ignore = vk::Device(device.handle())
+                    .getQueryPoolResults(
+                        pool, 0, ticks.size(), ticks.size_bytes(), ticks.data(), sizeof(uint64_t),
+                        vk::QueryResultFlagBits::e64 | vk::QueryResultFlagBits::eWait);
+}
+
+void BatchTrace::before(Work work, const std::string& name, int stream, uint64_t bytes) {
   Cause cause = current_cause();
   if (is_capturing()) {
     auto labels = cause.labels;
@@ -17,7 +25,7 @@ void BatchTrace::before(Work work, const std::string& name, uint64_t bytes) {
   }
   timing_ = Timeline::any();
   if (!timing_) return;
-  spans_.push_back({work, name, std::move(cause), device_.index(), bytes});
+  spans_.push_back({work, name, std::move(cause), device_.index(), stream, bytes});
   // Commands that overlapped would be charged with each other's time.
   constexpr auto kAll = vk::PipelineStageFlagBits::eAllCommands;
   vk::CommandBuffer(commands_).pipelineBarrier(kAll, kAll, {}, {}, {}, {});
@@ -34,17 +42,12 @@ void BatchTrace::end() {
 }
 
 void BatchTrace::retire() {
-  std::vector<int64_t> ticks(2 * spans_.size());
+  std::vector<uint64_t> ticks(2 * spans_.size());
   for (uint32_t first = 0; first < queries_; first += kQueriesPerPool) {
     const uint32_t count = std::min(queries_ - first, kQueriesPerPool);
-    // It fails only on a lost device, which the stream reports.
-    std::ignore =
-        vk::Device(device_.handle())
-            .getQueryPoolResults(pools_[first / kQueriesPerPool], 0, count, count * sizeof(int64_t),
-                                 &ticks[first], sizeof(int64_t),
-                                 vk::QueryResultFlagBits::e64 | vk::QueryResultFlagBits::eWait);
+    read_timestamps(device_, pools_[first / kQueriesPerPool], {&ticks[first], count});
   }
-  const int64_t* next = ticks.data();
+  const uint64_t* next = ticks.data();
   for (Span& span : spans_) {
     span.submitted = submitted_;
     span.start = *next++;

@@ -3,17 +3,22 @@
 
 #include <vulkan/vulkan_core.h>
 
+#include <span>
+
 #include "csrc/vulkan/trace.h"
 
 namespace torch_ext::vulkan {
 
 class Device;
 
+// The first queries of a pool, which the device has finished writing.
+void read_timestamps(const Device& device, VkQueryPool pool, std::span<uint64_t> ticks);
+
 class BatchTrace {
  public:
   BatchTrace(Device& device, VkCommandBuffer commands) : device_(device), commands_(commands) {}
 
-  void before(Work work, const std::string& name, uint64_t bytes);
+  void before(Work work, const std::string& name, int stream, uint64_t bytes);
   void after();
   // Call before the command buffer ends, and retire() once the device has finished it.
   void end();

@@ -1,11 +1,12 @@
 #include "csrc/vulkan/buffer.h"
 
-#include <array>
+#include <bit>
 #include <sstream>
 
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/device.h"
 #include "csrc/vulkan/renderdoc.h"
+#include "csrc/vulkan/stream_pool.h"
 
 namespace torch_ext::vulkan {
 namespace {
@@ -33,15 +34,16 @@ Address claim_address(Buffer* buffer) {
 
 }  // namespace
 
-Buffer::Buffer(Device& device, uint64_t size, Memory memory)
+Buffer::Buffer(Device& device, uint64_t size, Memory memory, void* pages)
     : device_(device), size_(size), kind_(memory) {
   const auto& has = device.capabilities();
-  if (size > has.max_allocation || size > has.total_memory || size >> kOffsetBits != 0) {
+  if (size > has.max_allocation || size >> kOffsetBits != 0 ||
+      size > has.heap_sizes[static_cast<size_t>(memory)]) {
     throw OutOfMemory("above the device's limit for one allocation");
   }
   address_ = claim_address(this);
   try {
-    allocate();
+    pages != nullptr ? import_pages(pages) : allocate();
   } catch (const vk::SystemError& error) {
     release();
     throw OutOfMemory(error.what());
@@ -62,21 +64,52 @@ void Buffer::allocate() {
 
   const vk::MemoryAllocateFlagsInfo addressable{.flags =
                                                     vk::MemoryAllocateFlagBits::eDeviceAddress};
-  memory_ = device.allocateMemory(
-      {.pNext = has.device_address ? &addressable : nullptr,
-       .allocationSize = device.getBufferMemoryRequirements(handle_).size,
-       .memoryTypeIndex = kind_ == Memory::Host ? has.host_memory_type : has.device_memory_type});
+  memory_ =
+      device.allocateMemory({.pNext = has.device_address ? &addressable : nullptr,
+                             .allocationSize = device.getBufferMemoryRequirements(handle_).size,
+                             .memoryTypeIndex = has.memory_types[static_cast<size_t>(kind_)]});
   device.bindBufferMemory(handle_, memory_, 0);
   if (has.device_address) device_address_ = device.getBufferAddress({.buffer = handle_});
-  if (kind_ == Memory::Host || has.host_visible) {
+  if (kind_ != Memory::Device || has.host_visible) {
     mapped_ = static_cast<std::byte*>(device.mapMemory(memory_, 0, VK_WHOLE_SIZE));
   }
   if (under_renderdoc()) {
     // A tensor's data_ptr() is this address plus its offset in the buffer.
     std::ostringstream name;
-    name << (kind_ == Memory::Host ? "staging" : "tensors") << " at 0x" << std::hex << address_;
+    name << (kind_ == Memory::Host ? "host memory" : "tensors") << " at 0x" << std::hex << address_;
     name_object(device, VK_OBJECT_TYPE_BUFFER, handle_, name.str());
   }
+}
+
+void Buffer::import_pages(void* pages) {
+  using enum vk::BufferUsageFlagBits;
+  constexpr auto kPages = vk::ExternalMemoryHandleTypeFlagBits::eHostAllocationEXT;
+  const vk::Device device = device_.handle();
+  const vk::ExternalMemoryBufferCreateInfo external{.handleTypes = kPages};
+  handle_ = device.createBuffer(
+      {.pNext = &external, .size = size_, .usage = eTransferSrc | eTransferDst});
+  const uint32_t types = device.getMemoryHostPointerPropertiesEXT(kPages, pages).memoryTypeBits &
+                         device.getBufferMemoryRequirements(handle_).memoryTypeBits &
+                         device_.capabilities().coherent_types;
+  if (types == 0) throw vk::InvalidExternalHandleError("no coherent memory type takes the pages");
+  const vk::ImportMemoryHostPointerInfoEXT source{.handleType = kPages, .pHostPointer = pages};
+  memory_ =
+      device.allocateMemory({.pNext = &source,
+                             .allocationSize = size_,
+                             .memoryTypeIndex = static_cast<uint32_t>(std::countr_zero(types))});
+  device.bindBufferMemory(handle_, memory_, 0);
+}
+
+std::vector<Point> Buffer::pending_uses() const {
+  const StreamPool& streams = device_.streams();
+  const int count = streams.has_side_streams() ? kMaxStreams : 1;
+  std::vector<Point> points;
+  for (int id = 0; id < count; ++id) {
+    const Ticket ticket = last_use_[id].load(std::memory_order_relaxed);
+    Stream* stream = ticket != 0 ? streams.find(id) : nullptr;
+    if (stream != nullptr && !stream->has_finished(ticket)) points.push_back({stream, ticket});
+  }
+  return points;
 }
 
 void Buffer::release() {

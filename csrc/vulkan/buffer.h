@@ -3,10 +3,14 @@
 
 #include <vulkan/vulkan_core.h>
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <stdexcept>
+#include <vector>
+
+#include "csrc/vulkan/point.h"
 
 namespace torch_ext::vulkan {
 
@@ -20,11 +24,14 @@ struct OutOfMemory : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-enum class Memory : uint8_t { Device, Host };
+// The host can map the last two. Shared memory is the device's own, if the host can reach all that.
+enum class Memory : uint8_t { Device, Shared, Host };
 
 class Buffer {
  public:
-  Buffer(Device& device, uint64_t size, Memory memory);
+  Buffer(Device& device, uint64_t size, Memory memory) : Buffer(device, size, memory, nullptr) {}
+  // Lends the host's own pages to the device, as an end of copies. It needs `host_import`.
+  Buffer(Device& device, void* pages, uint64_t size) : Buffer(device, size, Memory::Host, pages) {}
   // The device must have finished with the buffer.
   ~Buffer();
   Buffer(const Buffer&) = delete;
@@ -47,11 +54,18 @@ class Buffer {
     return mapped_ != nullptr ? mapped_ + offset_of(address) : nullptr;
   }
 
-  // The stream's ticket for the last batch that touches this buffer.
-  std::atomic<uint64_t> last_use = 0;
+  void note_use(int stream, Ticket ticket) {
+    last_use_[stream].store(ticket, std::memory_order_relaxed);
+  }
+  // For each stream that has not finished with the buffer, the point when it will have.
+  std::vector<Point> pending_uses() const;
+  bool is_idle() const { return pending_uses().empty(); }
 
  private:
+  Buffer(Device& device, uint64_t size, Memory memory, void* pages);
+
   void allocate();
+  void import_pages(void* pages);
   void release();
 
   Device& device_;
@@ -62,6 +76,7 @@ class Buffer {
   VkDeviceMemory memory_ = VK_NULL_HANDLE;
   VkDeviceAddress device_address_ = 0;
   std::byte* mapped_ = nullptr;
+  std::array<std::atomic<Ticket>, kMaxStreams> last_use_{};
 };
 
 }  // namespace torch_ext::vulkan

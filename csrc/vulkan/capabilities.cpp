@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <tuple>
 
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/environment.h"
@@ -14,6 +15,7 @@ namespace {
 // Shaders hold byte offsets in signed 32-bit integers.
 constexpr uint64_t kMaxOffset = (uint64_t{1} << 31) - 1;
 constexpr uint64_t kMinRange = 4096;
+constexpr uint32_t kMaxQueues = 8;
 
 void choose_memory(vk::PhysicalDevice device, Capabilities& out) {
   using enum vk::MemoryPropertyFlagBits;
@@ -29,22 +31,43 @@ void choose_memory(vk::PhysicalDevice device, Capabilities& out) {
   const auto unified = find(eDeviceLocal | mapped | eHostCached);
   out.host_visible = unified && out.type != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
   // Vulkan guarantees a device-local type and a mapped one.
-  out.device_memory_type = (out.host_visible ? unified : find(eDeviceLocal)).value_or(0);
-  out.host_memory_type = find(mapped | eHostCached).value_or(find(mapped).value_or(0));
-  out.total_memory = memory.memoryHeaps[memory.memoryTypes[out.device_memory_type].heapIndex].size;
+  const uint32_t own = (out.host_visible ? unified : find(eDeviceLocal)).value_or(0);
+  const uint32_t host = find(mapped | eHostCached).value_or(find(mapped).value_or(0));
+  const auto heap_size = [&](uint32_t type) {
+    return memory.memoryHeaps[memory.memoryTypes[type].heapIndex].size;
+  };
+  out.total_memory = heap_size(own);
+  // Without a resizable BAR, the host sees only a small window of a card's memory.
+  const uint32_t window = out.host_visible ? own : find(eDeviceLocal | mapped).value_or(host);
+  out.memory_types = {own, heap_size(window) >= out.total_memory ? window : host, host};
+  std::ranges::transform(out.memory_types, out.heap_sizes.begin(), heap_size);
+  for (uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
+    if (memory.memoryTypes[i].propertyFlags & eHostCoherent) out.coherent_types |= 1U << i;
+  }
+  out.host_import = has_extension(device, VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
+  // A small part of a second for the slowest of each class. A card's speed grows with its memory.
+  constexpr uint64_t kSlowCost = uint64_t{256} << 20;
+  out.max_cost = out.type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
+                     ? std::max(out.total_memory / 4, kSlowCost)
+                     : kSlowCost;
 }
 
-void choose_queue(vk::PhysicalDevice device, Capabilities& out) {
+void choose_queues(vk::PhysicalDevice device, Capabilities& out) {
   const auto families = device.getQueueFamilyProperties();
-  const auto compute = std::find_if(families.begin(), families.end(), [](const auto& family) {
-    return bool(family.queueFlags & vk::QueueFlagBits::eCompute);
-  });
-  if (compute == families.end()) {
+  // Queues that also draw take turns on one engine. Those that only compute run side by side.
+  const auto merit = [](const vk::QueueFamilyProperties& family) {
+    return std::tuple(bool(family.queueFlags & vk::QueueFlagBits::eCompute),
+                      family.timestampValidBits > 0, family.queueCount > 1,
+                      !(family.queueFlags & vk::QueueFlagBits::eGraphics) && family.queueCount > 1);
+  };
+  const auto best = std::ranges::max_element(families, {}, merit);
+  if (best == families.end() || !(best->queueFlags & vk::QueueFlagBits::eCompute)) {
     out.missing = "a compute queue";
     return;
   }
-  out.queue_family = compute - families.begin();
-  out.timestamp_bits = compute->timestampValidBits;
+  out.queue_family = best - families.begin();
+  out.queues = std::min(best->queueCount, kMaxQueues);
+  out.timestamp_bits = best->timestampValidBits;
 }
 
 void read_features(vk::PhysicalDevice device, Capabilities& out) {
@@ -137,9 +160,22 @@ void apply_environment(Capabilities& out) {
   for (const auto& text : list_variable("TORCH_EXT_MAX_RANGE")) {
     out.max_range = std::clamp(parse_count(text, "TORCH_EXT_MAX_RANGE"), kMinRange, out.max_range);
   }
+  for (const auto& text : list_variable("TORCH_EXT_MAX_COST")) {
+    out.max_cost = std::max(parse_count(text, "TORCH_EXT_MAX_COST"), kMinRange);
+  }
 }
 
 }  // namespace
+
+std::optional<uint64_t> memory_budget(VkPhysicalDevice device, const Capabilities& has) {
+  if (!has_extension(device, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME)) return std::nullopt;
+  using Budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT;
+  const auto chain = vk::PhysicalDevice(device)
+                         .getMemoryProperties2<vk::PhysicalDeviceMemoryProperties2, Budget>();
+  const uint32_t heap = chain.get().memoryProperties.memoryTypes[has.memory_types[0]].heapIndex;
+  const uint64_t budget = chain.get<Budget>().heapBudget[heap];
+  return budget - std::min<uint64_t>(chain.get<Budget>().heapUsage[heap], budget);
+}
 
 bool has_extension(VkPhysicalDevice device, const char* name) {
   const auto all = vk::PhysicalDevice(device).enumerateDeviceExtensionProperties();
@@ -161,7 +197,7 @@ Capabilities query_capabilities(VkPhysicalDevice device) {
   read_features(device, out);
   read_properties(device, out);
   read_tensor_cores(device, out);
-  choose_queue(device, out);
+  choose_queues(device, out);
   choose_memory(device, out);
   // RenderDoc compares all mapped memory at each submission, and cannot show the host's copies.
   if (under_renderdoc()) out.host_visible = false;

@@ -29,6 +29,7 @@ struct Capabilities {
 
   bool device_address;
   bool host_visible;  // Device memory is also cached host memory.
+  bool host_import;   // The device can copy to and from the host's own pages.
   bool float16;       // Conversions round to nearest even and keep subnormals.
   bool float64;
   bool float_atomics;
@@ -45,6 +46,7 @@ struct Capabilities {
   uint64_t total_memory;
   uint64_t max_allocation;
   uint64_t max_range;  // The most bytes of one operand that a launch can reach.
+  uint64_t max_cost;   // The most work in one command, in bytes of traffic.
   uint32_t binding_alignment;
   uint32_t max_push_bytes;
   uint32_t max_workgroup;
@@ -53,28 +55,35 @@ struct Capabilities {
   uint32_t subgroup_size;
   MatrixShape matrix_shape;
   uint32_t queue_family;
+  uint32_t queues;
   uint32_t timestamp_bits;
   double timestamp_nanoseconds;
-  uint32_t device_memory_type;
-  uint32_t host_memory_type;
+  std::array<uint32_t, 3> memory_types;  // For each kind of Memory.
+  std::array<uint64_t, 3> heap_sizes;
+  uint32_t coherent_types;  // A bit for each memory type.
 
   bool is_software() const { return type == VK_PHYSICAL_DEVICE_TYPE_CPU; }
 };
 
 // The capabilities that TORCH_EXT_DISABLE can name.
-inline constexpr std::array<std::pair<const char*, bool Capabilities::*>, 9> kOptionalCapabilities{{
-    {"device_address", &Capabilities::device_address},
-    {"host_visible", &Capabilities::host_visible},
-    {"float16", &Capabilities::float16},
-    {"float64", &Capabilities::float64},
-    {"float_atomics", &Capabilities::float_atomics},
-    {"subgroups", &Capabilities::subgroups},
-    {"cooperative_matrix", &Capabilities::cooperative_matrix},
-    {"bfloat16_matrix", &Capabilities::bfloat16_matrix},
-    {"float_controls", &Capabilities::float_controls},
-}};
+inline constexpr std::array<std::pair<const char*, bool Capabilities::*>, 10> kOptionalCapabilities{
+    {
+        {"device_address", &Capabilities::device_address},
+        {"host_visible", &Capabilities::host_visible},
+        {"host_import", &Capabilities::host_import},
+        {"float16", &Capabilities::float16},
+        {"float64", &Capabilities::float64},
+        {"float_atomics", &Capabilities::float_atomics},
+        {"subgroups", &Capabilities::subgroups},
+        {"cooperative_matrix", &Capabilities::cooperative_matrix},
+        {"bfloat16_matrix", &Capabilities::bfloat16_matrix},
+        {"float_controls", &Capabilities::float_controls},
+    }};
 
 Capabilities query_capabilities(VkPhysicalDevice device);
+
+// What the driver would still give this process of the device's own memory, if it tells.
+std::optional<uint64_t> memory_budget(VkPhysicalDevice device, const Capabilities& has);
 
 bool has_extension(VkPhysicalDevice device, const char* name);
 

@@ -7,7 +7,7 @@
 
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/instance.h"
-#include "csrc/vulkan/stream.h"
+#include "csrc/vulkan/stream_pool.h"
 #include "csrc/vulkan/tensor_cores.h"
 
 namespace torch_ext::vulkan {
@@ -55,10 +55,13 @@ vk::Device create(const Adapter& adapter) {
   if (has.debug_variables) {
     extensions.push_back(VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME);
   }
+  if (has.host_import) extensions.push_back(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
 
-  const float priority = 1;
-  const vk::DeviceQueueCreateInfo queue{
-      .queueFamilyIndex = has.queue_family, .queueCount = 1, .pQueuePriorities = &priority};
+  std::vector<float> priorities(has.queues, 0);
+  priorities.back() = 1;
+  const auto queue =
+      vk::DeviceQueueCreateInfo{.queueFamilyIndex = has.queue_family}.setQueuePriorities(
+          priorities);
   chain.get().setQueueCreateInfos(queue).setPEnabledExtensionNames(extensions);
   return vk::PhysicalDevice(adapter.handle).createDevice(chain.get());
 }
@@ -69,7 +72,23 @@ Device::Device(int index, const Adapter& adapter)
     : index_(index),
       capabilities_(adapter.capabilities),
       handle_(create(adapter)),
-      stream_(new Stream(*this, vk::Device(handle_).getQueue(capabilities_.queue_family, 0))) {}
+      streams_(new StreamPool(*this)) {}
+
+Stream& Device::stream() const {
+  return streams_->get(StreamPool::current(index_));
+}
+
+void Device::lose(const std::string& reason) {
+  auto message = std::make_unique<const std::string>(
+      "The device " + capabilities_.name + " was lost (" + reason +
+      "). Its tensors are gone, and this process cannot use it again.");
+  const std::string* none = nullptr;
+  if (loss_.compare_exchange_strong(none, message.get())) std::ignore = message.release();
+}
+
+void Device::throw_if_lost() const {
+  if (is_lost()) throw std::runtime_error(*loss_);
+}
 
 int Device::count() {
   return std::min(static_cast<int>(instance().visible.size()), kMaxDevices);
@@ -99,14 +118,14 @@ Device& Device::get(int index) {
 void Device::finish_all() {
   if (in_forked_child()) return;
   for (Device* device : open_devices) {
-    if (device != nullptr) device->stream().finish();
+    if (device != nullptr) device->streams().finish();
   }
 }
 
 void Device::drain_all() {
   if (in_forked_child()) return;
   for (Device* device : open_devices) {
-    if (device != nullptr) device->stream().drain();
+    if (device != nullptr) device->streams().drain();
   }
 }
 

@@ -1,6 +1,7 @@
-// A logical device with its queue and its stream.
+// A logical device with its streams.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 
@@ -9,6 +10,7 @@
 namespace torch_ext::vulkan {
 
 class Stream;
+class StreamPool;
 struct Adapter;
 
 inline constexpr int kMaxDevices = 16;
@@ -27,7 +29,14 @@ class Device {
   int index() const { return index_; }
   VkDevice handle() const { return handle_; }
   const Capabilities& capabilities() const { return capabilities_; }
-  Stream& stream() const { return *stream_; }
+  // The calling thread's current stream.
+  Stream& stream() const;
+  StreamPool& streams() const { return *streams_; }
+
+  // The driver has failed, and nothing on the device can be trusted again.
+  void lose(const std::string& reason);
+  bool is_lost() const { return loss_.load(std::memory_order_acquire) != nullptr; }
+  void throw_if_lost() const;
 
  private:
   Device(int index, const Adapter& adapter);
@@ -35,7 +44,8 @@ class Device {
   int index_;
   const Capabilities& capabilities_;
   VkDevice handle_;
-  Stream* stream_;
+  std::atomic<const std::string*> loss_ = nullptr;
+  StreamPool* streams_;
 };
 
 }  // namespace torch_ext::vulkan

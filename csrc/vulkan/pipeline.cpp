@@ -115,6 +115,7 @@ Pipeline::Pipeline(Device& device, const Shader& shader) : Pipeline(device.capab
   const auto module = owner.createShaderModule(vk::ShaderModuleCreateInfo().setCode(spirv));
   layout = create_layout(device, *this);
   vk::ComputePipelineCreateInfo info{
+      .flags = vk::PipelineCreateFlagBits::eDispatchBase,
       .stage = {.stage = vk::ShaderStageFlagBits::eCompute, .module = module, .pName = "main"},
       .layout = layout};
   if (has.subgroups && shader.whole_subgroups &&

@@ -7,83 +7,104 @@
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/device.h"
 #include "csrc/vulkan/renderdoc.h"
+#include "csrc/vulkan/stream_pool.h"
+#include "csrc/vulkan/trace.h"
+#include "csrc/vulkan/waiting.h"
 
 namespace torch_ext::vulkan {
 namespace {
 
+using namespace std::chrono_literals;
+
 // A few milliseconds of work for the slowest GPU, far below the watchdog's two seconds.
-constexpr uint64_t kBatchBytes = uint64_t{16} << 20;
+constexpr uint64_t kBatchCost = uint64_t{16} << 20;
 constexpr uint32_t kBatchCommands = 256;
 constexpr size_t kMaxRunningBatches = 16;
-constexpr auto kSubmitterPeriod = std::chrono::microseconds(250);
+constexpr auto kSubmitterPeriod = 250us;
+// A thread that has slept in the driver wakes later than a small operator ends.
+constexpr auto kPolling = 100us;
+constexpr std::chrono::nanoseconds kWaitStep = 50ms;
+
+uint64_t divide_up(uint64_t total, uint64_t size) {
+  return (total + size - 1) / size;
+}
 
 }  // namespace
 
-Stream::Stream(Device& device, VkQueue queue) : device_(device), queue_(queue) {
+Stream::Stream(Device& device, int id, Queue& queue) : device_(device), id_(id), queue_(queue) {
   const vk::SemaphoreTypeCreateInfo timeline{.semaphoreType = vk::SemaphoreType::eTimeline};
   timeline_ = vk::Device(device.handle()).createSemaphore({.pNext = &timeline});
   submitter_ = std::thread(&Stream::submit_idle_batches, this);
 }
 
 Batch& Stream::open_batch(Lock& lock) {
-  if (lost_) std::rethrow_exception(lost_);
-  while (!open_ && running_.size() >= kMaxRunningBatches) await(lock, running_.front()->ticket());
+  device_.throw_if_lost();
+  if (!open_) retire_finished();
+  while (!open_ && running_.size() >= kMaxRunningBatches) {
+    const Ticket oldest = running_.front()->ticket();
+    lock.unlock();
+    finish(oldest);
+    lock.lock();
+  }
   if (open_) return *open_;
-  if (spare_.empty()) retire_finished();
-  if (spare_.empty()) spare_.push_back(std::make_unique<Batch>(device_));
-  spare_.back()->begin(submitted_ + 1);
-  open_ = std::move(spare_.back());
-  spare_.pop_back();
+  auto batch = device_.streams().take_batch();
+  batch->begin(id_, submitted_ + 1);
+  open_ = std::move(batch);
+  if (std::exchange(submitter_asleep_, false)) wake_submitter_.notify_one();
   return *open_;
 }
 
 void Stream::submit_if_full() {
-  if (open_->bytes() >= kBatchBytes || open_->commands() >= kBatchCommands) {
-    submit();
-  } else if (std::exchange(submitter_asleep_, false)) {
-    wake_submitter_.notify_one();
-  }
+  if (open_->cost() >= kBatchCost || open_->commands() >= kBatchCommands) submit();
 }
 
 void Stream::submit() {
   const Ticket ticket = submitted_ = open_->ticket();
   running_.push_back(std::move(open_));
+  std::vector<vk::Semaphore> semaphores;
+  std::vector<Ticket> tickets;
+  for (const Point& point : std::exchange(awaited_, {})) {
+    semaphores.emplace_back(point.stream->timeline_);
+    tickets.push_back(point.ticket);
+  }
+  const std::vector<vk::PipelineStageFlags> stages(tickets.size(),
+                                                   vk::PipelineStageFlagBits::eAllCommands);
+  // A point that a lost device never took must not be waited for.
+  if (device_.is_lost()) return;
   try {
     const vk::CommandBuffer commands = running_.back()->end();
     const vk::Semaphore timeline = timeline_;
-    const auto values = vk::TimelineSemaphoreSubmitInfo().setSignalSemaphoreValues(ticket);
-    vk::Queue(queue_).submit(
-        vk::SubmitInfo{.pNext = &values}.setCommandBuffers(commands).setSignalSemaphores(timeline));
-  } catch (const vk::SystemError&) {
-    lost_ = std::current_exception();
+    const auto values =
+        vk::TimelineSemaphoreSubmitInfo().setWaitSemaphoreValues(tickets).setSignalSemaphoreValues(
+            ticket);
+    const std::scoped_lock lock(queue_.mutex);
+    vk::Queue(queue_.handle)
+        .submit(vk::SubmitInfo{.pNext = &values}
+                    .setWaitSemaphores(semaphores)
+                    .setWaitDstStageMask(stages)
+                    .setCommandBuffers(commands)
+                    .setSignalSemaphores(timeline));
+  } catch (const vk::SystemError& error) {
+    device_.lose(error.what());
   }
 }
 
 void Stream::retire_finished() {
-  if (running_.empty() || lost_) return;
+  if (running_.empty() || device_.is_lost()) return;
+  Ticket reached = 0;
   try {
-    finished_ = vk::Device(device_.handle()).getSemaphoreCounterValue(timeline_);
-  } catch (const vk::SystemError&) {
-    lost_ = std::current_exception();
+    reached = vk::Device(device_.handle()).getSemaphoreCounterValue(timeline_);
+  } catch (const vk::SystemError& error) {
+    return device_.lose(error.what());
   }
-  while (!running_.empty() && running_.front()->ticket() <= finished_) {
+  // Some drivers report a loss only by ending every wait.
+  if (reached > submitted_) return device_.lose("a semaphore ran past the submitted work");
+  while (!running_.empty() && running_.front()->ticket() <= reached) {
     if (auto fault = running_.front()->retire(); !fault_) fault_ = std::move(fault);
-    spare_.push_back(std::move(running_.front()));
+    device_.streams().keep(std::move(running_.front()));
     running_.pop_front();
   }
-}
-
-void Stream::await(Lock& lock, Ticket ticket) {
-  if (ticket > submitted_ && open_) submit();
-  if (ticket > finished_ && !lost_) {
-    const vk::Semaphore timeline = timeline_;
-    const auto info = vk::SemaphoreWaitInfo().setSemaphores(timeline).setValues(ticket);
-    lock.unlock();
-    std::ignore = vk::Device(device_.handle()).waitSemaphores(&info, UINT64_MAX);
-    lock.lock();
-    retire_finished();  // This also meets any error that ended the wait.
-  }
-  if (lost_) std::rethrow_exception(lost_);
+  finished_ = reached;
 }
 
 // Submits the open batch once the host has stopped adding to it, or the device has run dry.
@@ -105,10 +126,33 @@ void Stream::submit_idle_batches() {
   }
 }
 
+// The workgroups form a grid. If they are too much work for one command, each row is a command.
 void Stream::launch(const Launch& launch) {
+  const Capabilities& has = device_.capabilities();
+  const uint64_t cost = launch.cost();
+  constexpr uint64_t kMaxRows = 65535;
+  Grid grid{.columns = launch.groups, .rows = 1, .is_cut = cost > has.max_cost};
+  if (grid.is_cut || launch.groups > has.max_groups_x) {
+    const uint64_t rows = std::max(divide_up(launch.groups, has.max_groups_x),
+                                   std::min(divide_up(cost, has.max_cost), kMaxRows));
+    grid.columns = divide_up(launch.groups, rows);
+    grid.rows = divide_up(launch.groups, grid.columns);
+  }
   Lock lock(mutex_);
-  open_batch(lock).dispatch(launch, hazards_);
-  submit_if_full();
+  do {
+    open_batch(lock).dispatch(launch, grid, hazards_);
+    submit_if_full();
+  } while (grid.is_cut && ++grid.row < grid.rows);
+}
+
+Ticket Stream::copy(Work work, Address to, Address from, uint64_t size) {
+  const uint64_t most = device_.capabilities().max_cost / 2;
+  Lock lock(mutex_);
+  for (uint64_t done = 0; done < size; done += most) {
+    open_batch(lock).copy(work, to + done, from + done, std::min(size - done, most), hazards_);
+    submit_if_full();
+  }
+  return end_of_work().ticket;
 }
 
 void Stream::stage(Address to, const std::byte* from, uint64_t size) {
@@ -118,53 +162,122 @@ void Stream::stage(Address to, const std::byte* from, uint64_t size) {
     Batch& batch = open_batch(lock);
     const Address staging = batch.borrow(part);
     std::memcpy(Buffer::holding(staging).mapped(staging), from + done, part);
-    batch.copy(to + done, staging, part, hazards_);
+    batch.copy(Work::Upload, to + done, staging, part, hazards_);
     submit_if_full();
   }
 }
 
-Ticket Stream::copy(Address to, Address from, uint64_t size) {
-  Lock lock(mutex_);
-  Batch& batch = open_batch(lock);
-  batch.copy(to, from, size, hazards_);
-  submit_if_full();
-  return batch.ticket();
+Point Stream::end_of_work() {
+  return {this, open_ ? open_->ticket() : submitted_};
 }
 
-Ticket Stream::mark() {
+Point Stream::mark() {
   const Lock lock(mutex_);
-  return open_ ? open_->ticket() : submitted_;
+  return end_of_work();
+}
+
+Point Stream::record(std::shared_ptr<Timestamp> time) {
+  Lock lock(mutex_);
+  if (time) open_batch(lock).time_end(std::move(time));
+  if (open_) submit();
+  device_.throw_if_lost();
+  return end_of_work();
+}
+
+void Stream::follow(Point point) {
+  Stream& leader = *point.stream;
+  if (&leader == this) return;
+  if (&leader.device_ != &device_) return leader.finish(point.ticket);
+  // A queue may stall for good on a wait that comes before its signal.
+  leader.flush(point.ticket);
+  const bool reached = leader.has_finished(point.ticket);
+  Lock leader_lock(leader.mutex_);
+  const auto inherited = leader.followed_;
+  leader_lock.unlock();
+
+  Lock lock(mutex_);
+  followed_ |= inherited;
+  followed_.set(leader.id_);
+  if (reached) return;
+  if (open_ && open_->commands() > 0) submit();
+  // Even if no work comes, this stream's next point must lie after the leader's.
+  open_batch(lock);
+  const auto known = std::ranges::find(awaited_, &leader, &Point::stream);
+  if (known == awaited_.end()) return awaited_.push_back(point);
+  known->ticket = std::max(known->ticket, point.ticket);
 }
 
 bool Stream::has_finished(Ticket ticket) {
+  if (ticket <= finished_) return true;
   const Lock lock(mutex_);
-  if (ticket > finished_ && ticket <= submitted_) retire_finished();
-  if (lost_) std::rethrow_exception(lost_);
+  if (ticket <= submitted_) retire_finished();
   return ticket <= finished_;
 }
 
 bool Stream::query(Ticket ticket) {
-  if (const Lock lock(mutex_); ticket > submitted_ && open_) submit();
-  return has_finished(ticket);
+  flush(ticket);
+  const bool finished = has_finished(ticket);
+  device_.throw_if_lost();
+  return finished;
+}
+
+void Stream::flush(Ticket ticket) {
+  const Lock lock(mutex_);
+  if (ticket > submitted_) submit();
+}
+
+// Returns after a short while at most. An error here shows again when the timeline is next read.
+void Stream::block_until(Ticket ticket) const {
+  const vk::Device device = device_.handle();
+  const vk::Semaphore timeline = timeline_;
+  const auto deadline = std::chrono::steady_clock::now() + kPolling;
+  do {
+    Ticket reached = 0;
+    const vk::Result result = device.getSemaphoreCounterValue(timeline, &reached);
+    if (result != vk::Result::eSuccess || reached >= ticket) return;
+    std::this_thread::yield();
+  } while (std::chrono::steady_clock::now() < deadline);
+  const auto info = vk::SemaphoreWaitInfo().setSemaphores(timeline).setValues(ticket);
+  const vk::Result result = device.waitSemaphores(&info, kWaitStep.count());
+  if (result == vk::Result::eErrorDeviceLost) device_.lose("a wait failed");
+}
+
+void Stream::finish(Ticket ticket) {
+  if (query(ticket)) return;
+  wait_in_steps([this, ticket] {
+    block_until(ticket);
+    return has_finished(ticket) || device_.is_lost();
+  });
+  device_.throw_if_lost();
+}
+
+void Stream::throw_fault() {
+  Lock lock(mutex_);
+  if (fault_) std::rethrow_exception(std::exchange(fault_, nullptr));
+  const auto followed = followed_;
+  lock.unlock();
+  if (followed.none()) return;
+  for (int id = 0; id < kMaxStreams; ++id) {
+    if (!followed[id]) continue;
+    Stream& leader = *device_.streams().find(id);
+    const Lock leader_lock(leader.mutex_);
+    leader.retire_finished();
+    if (leader.fault_) std::rethrow_exception(std::exchange(leader.fault_, nullptr));
+  }
 }
 
 void Stream::wait(Ticket ticket) {
-  Lock lock(mutex_);
-  await(lock, ticket);
-  if (fault_) std::rethrow_exception(std::exchange(fault_, nullptr));
-}
-
-void Stream::finish() {
-  const Ticket ticket = mark();
-  Lock lock(mutex_);
-  await(lock, ticket);
+  finish(ticket);
+  throw_fault();
 }
 
 void Stream::drain() {
   if (const Lock lock(mutex_); std::exchange(stopping_, true)) return;
   wake_submitter_.notify_one();
   submitter_.join();
-  finish();
+  const Ticket last = mark().ticket;
+  flush(last);
+  while (!has_finished(last) && !device_.is_lost()) block_until(last);
 }
 
 }  // namespace torch_ext::vulkan

@@ -1,6 +1,7 @@
 // An ordered queue of work. It gathers commands into batches and decides when to submit them.
 #pragma once
 
+#include <bitset>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -10,28 +11,42 @@
 
 namespace torch_ext::vulkan {
 
-// A point in a stream: the value that its timeline semaphore reaches when a batch ends.
-using Ticket = uint64_t;
+// A hardware queue. Several streams may share it.
+struct Queue {
+  VkQueue handle;
+  std::mutex mutex;
+};
 
 class Stream {
  public:
-  Stream(Device& device, VkQueue queue);
+  Stream(Device& device, int id, Queue& queue);
 
+  Device& device() const { return device_; }
+  int id() const { return id_; }
+
+  // Work above the device's max_cost is cut into several commands.
   void launch(const Launch& launch);
+  Ticket copy(Work work, Address to, Address from, uint64_t size);
   // Copies from the host in stream order. `from` may change as soon as this returns.
   void stage(Address to, const std::byte* from, uint64_t size);
-  Ticket copy(Address to, Address from, uint64_t size);
 
-  // The point after all work so far.
-  Ticket mark();
-  // Whether the device is past the ticket. Unlike query(), it submits nothing.
+  // A point after all work so far. Later work may join its batch, and so delay it.
+  Point mark();
+  // The point right after all work so far. `time`, if given, is set once the point is reached.
+  Point record(std::shared_ptr<Timestamp> time = nullptr);
+  // Later work starts only after the point. The host waits only for a point of another device.
+  void follow(Point point);
+
+  // Whether the device is past the ticket. Unlike query(), it submits nothing and never throws.
   bool has_finished(Ticket ticket);
   bool query(Ticket ticket);
-  // Throws the first fault that a finished shader has reported since the last wait.
+  void flush(Ticket ticket);
+  void finish(Ticket ticket);
+  // Throws the first unreported fault of a finished shader, here or on a stream that this follows.
+  void throw_fault();
+  // Finishes, and then throws any fault.
   void wait(Ticket ticket);
-  void synchronize() { wait(mark()); }
-  // Waits for all work, and keeps any fault for the next wait.
-  void finish();
+  void synchronize() { wait(mark().ticket); }
   // Finishes for good: the process is about to exit.
   void drain();
 
@@ -39,25 +54,27 @@ class Stream {
   using Lock = std::unique_lock<std::mutex>;
 
   Batch& open_batch(Lock& lock);
+  Point end_of_work();
   void submit_if_full();
   void submit();
   void retire_finished();
-  void await(Lock& lock, Ticket ticket);
+  void block_until(Ticket ticket) const;
   void submit_idle_batches();
 
   Device& device_;
-  VkQueue queue_;
+  int id_;
+  Queue& queue_;
   VkSemaphore timeline_;
 
   std::mutex mutex_;
   Hazards hazards_;
   std::unique_ptr<Batch> open_;
   std::deque<std::unique_ptr<Batch>> running_;
-  std::vector<std::unique_ptr<Batch>> spare_;
+  std::vector<Point> awaited_;  // What the next submission waits for: one point for each stream.
+  std::bitset<kMaxStreams> followed_;
   Ticket submitted_ = 0;
-  Ticket finished_ = 0;
+  std::atomic<Ticket> finished_ = 0;
   std::exception_ptr fault_;
-  std::exception_ptr lost_;  // The driver failed. Nothing on this stream can be trusted again.
 
   std::condition_variable wake_submitter_;
   bool submitter_asleep_ = false;

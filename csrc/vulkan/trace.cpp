@@ -26,13 +26,9 @@ void convert_ticks(std::vector<Span>& spans, const Device& device) {
     if (span.in_ticks && span.device == device.index()) own.push_back(&span);
   }
   if (own.empty()) return;
-  if (has.timestamp_bits == 0) throw std::runtime_error(has.name + " has no timestamp queries.");
-
-  // A counter with few bits may wrap.
-  const uint64_t mask = ~uint64_t{0} >> (64 - has.timestamp_bits);
+  require_timestamps(has);
   const auto nanoseconds = [&, first = own.front()->start](int64_t ticks) {
-    const uint64_t elapsed = (static_cast<uint64_t>(ticks) - static_cast<uint64_t>(first)) & mask;
-    return std::llround(static_cast<double>(elapsed) * has.timestamp_nanoseconds);
+    return std::llround(nanoseconds_between(has, first, ticks));
   };
   int64_t offset = 0;
   for (const Span* span : own) {
@@ -61,6 +57,17 @@ const char* name_of(Work work) {
 
 int64_t host_time() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+void require_timestamps(const Capabilities& has) {
+  if (has.timestamp_bits == 0) throw std::runtime_error(has.name + " has no timestamp queries.");
+}
+
+double nanoseconds_between(const Capabilities& has, uint64_t from, uint64_t to) {
+  // A counter with few bits may wrap.
+  const uint32_t unused = 64 - has.timestamp_bits;
+  const int64_t ticks = static_cast<int64_t>((to - from) << unused) >> unused;
+  return static_cast<double>(ticks) * has.timestamp_nanoseconds;
 }
 
 Timeline::Timeline() {

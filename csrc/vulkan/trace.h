@@ -9,6 +9,8 @@
 
 namespace torch_ext::vulkan {
 
+struct Capabilities;
+
 // A named range of the host's work. Commands that share the object share the range.
 struct Label {
   std::string text;
@@ -32,6 +34,7 @@ struct Span {
   std::string name;
   Cause cause;
   int device;
+  int stream;
   uint64_t bytes;
   int64_t submitted;  // On the host's clock, like start and end once the timeline has stopped.
   int64_t start;
@@ -44,6 +47,11 @@ const char* name_of(Work work);
 
 // Nanoseconds since the epoch.
 int64_t host_time();
+
+void require_timestamps(const Capabilities& has);
+
+// From one reading of a device's clock to another, which may be the earlier one.
+double nanoseconds_between(const Capabilities& has, uint64_t from, uint64_t to);
 
 // The captures and timelines in progress.
 inline std::atomic<int> active_tools = 0;

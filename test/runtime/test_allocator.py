@@ -65,7 +65,49 @@ def test_a_view_of_freed_storage_is_refused():
         x.add_(1)
 
 
-def test_pinned_tensors():
-    pinned = torch.arange(6.0).pin_memory()
-    assert pinned.is_pinned() and pinned[2:].is_pinned() and not torch.ones(1).is_pinned()
-    assert torch.equal(pinned.to(DEVICE_NAME).to("cpu", non_blocking=True), pinned)
+def test_past_the_fraction_the_cache_is_released_before_the_error():
+    device.init()
+    device.empty_cache()
+    kept = torch.arange(5, dtype=torch.uint8, device=DEVICE_NAME)
+    # More than any hole in the segments that other tests have left.
+    size = device.memory_reserved() + 32 * MIB
+    before = device.memory_stats()
+    fraction = (device.memory_reserved() + 1.5 * size) / device.mem_get_info()[1]
+    device.set_per_process_memory_fraction(fraction)
+    try:
+        assert device.get_per_process_memory_fraction() == fraction
+        with device.stream(device.Stream()):
+            allocate(size)[:5].copy_(torch.ones(5, dtype=torch.uint8))
+        held = allocate(size)
+        with pytest.raises(torch.OutOfMemoryError, match=r"allocate .* MiB .* allowed .* hold"):
+            allocate(size)
+    finally:
+        device.set_per_process_memory_fraction(1)
+    after = device.memory_stats()
+    assert [after[key] - before[key] for key in ("num_alloc_retries", "num_ooms")] == [2, 1]
+    assert held[:5].copy_(kept + 1).tolist() == [1, 2, 3, 4, 5]
+    for bad in (-0.1, 1.5, float("nan")):
+        with pytest.raises(ValueError, match="from 0 to 1"):
+            device.set_per_process_memory_fraction(bad)
+
+
+def test_the_statistics_count_bytes_as_cuda_does():
+    device.init()
+    device.reset_accumulated_memory_stats(DEVICE_NAME)
+    held = allocate(1000)
+    allocate(24 * MIB)
+    stats = device.memory_stats(device=held.device)
+    assert stats["requested_bytes.small_pool.allocated"] == 1000
+    assert stats["allocated_bytes.small_pool.allocated"] == 1024
+    assert stats["requested_bytes.large_pool.freed"] == 24 * MIB
+    assert (stats["allocation.all.allocated"], stats["allocation.all.freed"]) == (2, 1)
+    free, total = device.mem_get_info()
+    assert total == device.get_device_properties().total_memory
+    assert 0 <= free <= total - device.memory_reserved()
+    assert f"{device.memory_reserved() / MIB:.1f}" in device.memory_summary().splitlines()[-3]
+
+
+def test_the_profiler_sees_allocations():
+    with torch.autograd.profiler.profile(profile_memory=True, use_kineto=True) as profile:
+        held = allocate(4096)
+    assert sum(event.self_device_memory_usage for event in profile.function_events) == len(held)
