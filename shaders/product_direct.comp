@@ -34,10 +34,13 @@ OFFSET offset_of(int operand, Spot line, Spot step, int j) {
                                                   : OFFSET(inside ? first : 0) + OFFSET(further);
 }
 
+// A row that spends a whole step in the padding keeps its sums, which is quicker than zeroing.
+bool skips(int operand) { return operand == LEFT && WINDOW_MOVES == 0 && LEFT_VARIES == 0; }
+
 #define DEFINE_READ(name, operand, size)                                      \
   uvec4 name(Spot line, Spot step, int j) {                                   \
     uvec4 word = LOAD_RAW(size, operand, offset_of(operand, line, step, j));  \
-    return is_inside(operand, line, step, j) ? word : uvec4(0);               \
+    return skips(operand) || is_inside(operand, line, step, j) ? word : uvec4(0); \
   }
 DEFINE_READ(left_word, LEFT, LEFT_WORD)
 DEFINE_READ(right_word, RIGHT, RIGHT_WORD)
@@ -60,7 +63,7 @@ uvec4 column_word(int c, Spot step, int j) {
     Held word = Held(INPUT_WORD(RIGHT_WORD, RIGHT, offset_of(RIGHT, all_columns[lane][c], step, j)));
     own = lane == 0 || lane == ID ? word : own;
   }
-  return is_inside(RIGHT, columns[c], step, j) ? PASTE(RAW_, RIGHT_WORD)(own) : uvec4(0);
+  return PASTE(RAW_, RIGHT_WORD)(own);
 }
 #else
 uvec4 column_word(int c, Spot step, int j) { return right_word(columns[c], step, j); }
@@ -73,19 +76,29 @@ T right_at(int c, Spot step, int j) {
   return DECODE_T(raw_element(word, i));
 }
 
+T left_at(int r, int c, Spot step, int j) {
+  int i = (LEFT_VARIES != 0 && RIGHT_ALONG_DEPTH == 0 ? c : j) % (LEFT_WORD / ELEMENT_SIZE);
+  uvec4 word = LEFT_VARIES == 0         ? left_word(rows[r], step, j - i)
+               : RIGHT_ALONG_DEPTH != 0 ? left_word(columns[c], step, j - i)
+                                        : left_word(columns[c - i], step, j);
+  return DECODE_T(raw_element(word, i));
+}
+
 void accumulate(Spot step, int count) {
   T right[COLUMNS][STEP];
   [[unroll]] for (int c = 0; c < COLUMNS; ++c) {
     [[unroll]] for (int j = 0; j < count; ++j) right[c][j] = right_at(c, step, j);
   }
   [[unroll]] for (int r = 0; r < ROWS; ++r) {
+    T row[COLUMNS];  // A step's own sums round less than one long chain would.
     [[unroll]] for (int j = 0; j < count; ++j) {
       [[unroll]] for (int c = 0; c < COLUMNS; ++c) {
-        int i = j % (LEFT_WORD / ELEMENT_SIZE);
-        uvec4 word = left_word(LEFT_VARIES != 0 ? columns[c] : rows[r], step, j - i);
-        sums[r][c] = multiply_add(DECODE_T(raw_element(word, i)), right[c][j], sums[r][c]);
+        T left = left_at(r, c, step, j);
+        row[c] = j == 0 ? multiply(left, right[c][j]) : multiply_add(left, right[c][j], row[c]);
       }
     }
+    bool counts = !skips(LEFT) || is_inside(LEFT, rows[r], step, 0);
+    [[unroll]] for (int c = 0; c < COLUMNS; ++c) sums[r][c] += counts ? row[c] : T(0);
   }
 }
 
@@ -105,7 +118,10 @@ void give_row(Tile tile, int r) {
 #else
 void give_row(Tile tile, int r) {
   [[unroll]] for (int c = 0; c < COLUMNS; ++c) {
-    give(tile.batch, tile.row + r, tile.column + column_of(LANE, c), sums[r][c]);
+    Spot spot;
+    [[unroll]] for (int k = 0; k < 5; ++k) spot[k] = rows[r][k] + columns[c][k] - tile.batch[k];
+    bool in_columns = tile.column + column_of(LANE, c) < args.columns;
+    if (tile.row + r < args.rows && in_columns) give(spot, sums[r][c]);
   }
 }
 #endif
@@ -137,6 +153,7 @@ void work(uint item) {
 }
 
 void main() {
+  read_arguments();
   if (GROUP >= args.items) return;
   FOR_EACH_TURN(first, args.items * WORKGROUP) work(first / WORKGROUP);
 }

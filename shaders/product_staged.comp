@@ -37,6 +37,13 @@ uvec4 with_element(uvec4 word, int i, uvec4 raw) {
 #define WORD RIGHT_WORD
 #include "lib/product_stage.glsl"
 
+// Only tests run this shader on a software device, where unrolling makes it slow to compile.
+#if SOFTWARE_DEVICE
+#define DEPTH_LOOP [[dont_unroll]]
+#else
+#define DEPTH_LOOP [[unroll]]
+#endif
+
 #define FOR_EACH_SUM \
   [[unroll]] for (int r = 0; r < DOWN; ++r) [[unroll]] for (int c = 0; c < ACROSS; ++c)
 
@@ -60,7 +67,7 @@ SumMatrix sums[DOWN][ACROSS];
               by_rows ? gl_CooperativeMatrixLayoutRowMajor : gl_CooperativeMatrixLayoutColumnMajor)
 
 void accumulate(uint stage) {
-  for (uint k = 0; k < TILE_DEPTH; k += MATRIX_K) {
+  DEPTH_LOOP for (uint k = 0; k < TILE_DEPTH; k += MATRIX_K) {
     LeftMatrix left[DOWN];
     RightMatrix right[ACROSS];
     [[unroll]] for (int r = 0; r < DOWN; ++r) {
@@ -99,7 +106,7 @@ void give_sums(Tile tile, int r, int c) {
 T sums[DOWN][ACROSS];
 
 void accumulate(uint stage) {
-  for (uint k = 0; k < TILE_DEPTH; ++k) {
+  DEPTH_LOOP for (uint k = 0; k < TILE_DEPTH; ++k) {
     uint line = stage * TILE_DEPTH + k;
     Quad left[DOWN / 4];
     Quad right[ACROSS / 4];
@@ -117,6 +124,7 @@ void give_sums(Tile tile, int r, int c) {
 #endif
 
 void main() {
+  read_arguments();
   if (GROUP >= args.items) return;
   Tile tile = tile_at(GROUP, ROWS, COLUMNS);
   FOR_EACH_SUM sums[r][c] = ZERO;

@@ -22,7 +22,7 @@ class Product {
     int64_t addend = 0;
   };
 
-  // How a dimension moves through the padding.
+  // How a dimension moves a coordinate.
   struct Slide {
     int coordinate;
     int64_t step;

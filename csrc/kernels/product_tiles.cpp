@@ -106,6 +106,10 @@ class Plan {
     return deep < wide || (deep == wide && depth_ > count_of(side));
   }
 
+  bool result_lies_along_rows() const {
+    return ProductShape::pitch(kResult, shape_.rows) < ProductShape::pitch(kResult, shape_.columns);
+  }
+
   // One invocation for each result.
   void plan_little() {
     shape_.flatten();
@@ -125,9 +129,7 @@ class Plan {
   void plan_staged() {
     kernel_.engine = "product_staged";
     groups_wanted_ = tuning_.staged_groups;
-    if (ProductShape::pitch(kResult, shape_.rows) < ProductShape::pitch(kResult, shape_.columns)) {
-      shape_.transpose();
-    }
+    if (result_lies_along_rows()) shape_.transpose();
     const ScalarType dtype = kernel_.compute;
     const bool cooperative = dtype == at::kHalf ? has_.cooperative_matrix
                                                 : dtype == at::kBFloat16 && has_.bfloat16_matrix;
@@ -176,15 +178,33 @@ class Plan {
     shape_.depth.insert(shape_.depth.begin(), ProductAxis());
   }
 
+  // Elements of four bytes, as a count of this dtype's. Narrower ones take as many registers.
+  int64_t in_registers(int64_t count) const {
+    return std::max<int64_t>(count * 4 / std::max<int64_t>(element_, 4), 1);
+  }
+
+  // Puts the longer side across the invocations. Gives whether the left operand has columns too.
+  bool orient_direct() {
+    const int64_t rows = count_of(shape_.rows), columns = count_of(shape_.columns);
+    const bool few = std::min(rows, columns) < tuning_.direct_rows / 2;
+    if (few ? rows > columns : shape_.windowed != 0 || result_lies_along_rows()) shape_.transpose();
+    const auto pitch = [&](const ProductAxes& axes) { return ProductShape::pitch(kRight, axes); };
+    const bool along_batches =
+        shape_.rows.empty() &&
+        pitch(shape_.batches) < std::min(pitch(shape_.columns), pitch(shape_.depth));
+    const bool varies = along_batches || (!shape_.batches.empty() && std::max(rows, columns) < 4);
+    if (varies) shape_.flatten();
+    return varies;
+  }
+
   // Cuts the unrolled run off an axis of the depth, and puts it first.
-  void take_step(bool lockstep) {
+  void take_step() {
     ProductAxes& depth = shape_.depth;
     if (depth.empty()) depth.emplace_back();
-    const int64_t limit =
-        std::max<int64_t>(tuning_.direct_step * 4 / std::max<int64_t>(element_, 4), 2);
-    // A step that stays in one place of the window is checked once, not for each element.
+    const int64_t limit = in_registers(tuning_.direct_step);
+    // A step that stays in one place of the window is checked once. Teams prefer memory's order.
     auto* axis = std::ranges::find_if(depth, [&](const ProductAxis& other) {
-      return lockstep && other.strides[kPlace] == 0 && other.size % limit == 0;
+      return !has_teams() && other.strides[kPlace] == 0 && other.size % limit == 0;
     });
     if (axis == depth.end()) axis = depth.begin();
     ProductAxis step = *axis;
@@ -197,45 +217,53 @@ class Plan {
     stride_ = step.size;
   }
 
-  void plan_direct() {
-    const bool lockstep = tuning_.direct_team == 1;
-    if (lockstep) kernel_.workgroup = static_cast<int>(has_.subgroup_size);
-    groups_wanted_ = tuning_.invocations / 2 / kernel_.workgroup;
-    if (count_of(shape_.rows) > count_of(shape_.columns)) shape_.transpose();
-    if (count_of(shape_.rows) >= tuning_.direct_rows) orient();
-    const auto pitch = [&](const ProductAxes& axes) { return ProductShape::pitch(kRight, axes); };
-    const bool varies =
-        !shape_.batches.empty() &&
-        (count_of(shape_.columns) < 4 ||
-         (shape_.rows.empty() &&
-          pitch(shape_.batches) < std::min(pitch(shape_.columns), pitch(shape_.depth))));
-    if (varies) shape_.flatten();
-    const bool deep = lies_along_depth(kRight, shape_.columns);
-    take_step(lockstep);
+  bool has_teams() const { return tuning_.direct_team > 1; }
 
-    const int64_t run =
-        std::max<int64_t>(std::min<int64_t>(lockstep ? 8 : 16, 8 * element_) / element_, 1);
+  // Gives the columns of one invocation.
+  int64_t size_direct_tile(bool deep, int64_t right_run) {
+    const int64_t rows = count_of(shape_.rows);
+    const int64_t tallest = in_registers(tuning_.direct_rows);
+    height_ = covering(rows, 1, tallest);
+    // The tallest tile only pays where its sums are long and few of its rows are idle.
+    const bool wasteful = 8 * tiles_in(rows, height_) * height_ > 9 * rows || depth_ < 256;
+    if (!has_teams() && height_ == tallest && wasteful) height_ = std::max<int64_t>(height_ / 2, 1);
+    const int64_t steps = depth_ / stride_;
+    const int64_t most = deep ? kernel_.workgroup : kernel_.workgroup / 32;
+    team_ = steps < 16 ? 1 : covering(steps / 4, 1, std::min(most, tuning_.direct_team));
+    const int64_t columns =
+        std::max(tuning_.direct_columns * (rows == 1 && !deep ? 2 : 1), deep ? 1 : right_run);
+    width_ = columns * kernel_.workgroup / team_;
+    return columns;
+  }
+
+  void plan_direct() {
+    const bool varies = orient_direct();
+    const bool deep = lies_along_depth(kRight, shape_.columns);
+    take_step();
+    const ProductAxis& step = shape_.depth[0];
+    const bool moves =
+        shape_.windowed != 0 && (step.strides[kPlace] != 0 || step.strides[shape_.windowed] < 0);
+
+    // Without teams, a workgroup is one subgroup, whose loads of the left operand are uniform.
+    const bool uniform = !has_teams() && !varies && (shape_.windowed == 0 || !shape_.rows.empty());
+    if (!has_teams()) kernel_.workgroup = static_cast<int>(has_.subgroup_size) * (uniform ? 1 : 8);
+    groups_wanted_ = tuning_.invocations / 2 / kernel_.workgroup;
+    const int64_t run = std::clamp<int64_t>((has_teams() ? 16 : 8) / element_, 1, 8);
     const auto depth_run = [&](int operand) {
       return tail_ > 0 ? 1 : shape_.word_run(operand, shape_.depth, std::gcd(run, stride_));
     };
     const int64_t right_run =
         deep ? depth_run(kRight) : shape_.word_run(kRight, shape_.columns, run);
-    height_ = covering(count_of(shape_.rows), 1,
-                       tuning_.direct_rows * 4 / std::max<int64_t>(element_, 4));
-    const int64_t columns = std::max(tuning_.direct_columns, deep ? 1 : right_run);
-    const int64_t steps = depth_ / stride_;
-    const int64_t most =
-        deep ? tuning_.direct_team : std::min<int64_t>(tuning_.direct_team, kernel_.workgroup / 32);
-    team_ = steps < 16 ? 1 : covering(steps / 4, 1, most);
-    width_ = columns * kernel_.workgroup / team_;
-    if (lockstep) {
+    const int64_t left_run = varies && !deep ? shape_.word_run(kLeft, shape_.columns, right_run)
+                             : uniform       ? 1
+                                             : depth_run(kLeft);
+    const int64_t columns = size_direct_tile(deep, right_run);
+    // Behind many rows, the gathers of the right operand cost nothing.
+    if (uniform && shape_.windowed == 0 && height_ < tuning_.direct_rows / 2) {
       const int64_t turns =
           std::min(kLittleArithmetic / (height_ * width_ * depth_), tiles() / groups_wanted_);
       kernel_.lockstep_turns = static_cast<int>(covering(turns, 1, 64));
     }
-    const ProductAxis& step = shape_.depth[0];
-    const bool moves =
-        shape_.windowed != 0 && (step.strides[kPlace] != 0 || step.strides[shape_.windowed] < 0);
     set({{"ROWS", height_},
          {"COLUMNS", columns},
          {"STEP", stride_},
@@ -243,15 +271,9 @@ class Plan {
          {"LEFT_VARIES", varies ? 1 : 0},
          {"WINDOW_MOVES", moves ? 1 : 0},
          {"RAGGED", tail_ > 0 ? 1 : 0},
-         {"LEFT_WORD", (lockstep ? 1 : depth_run(kLeft)) * element_},
+         {"LEFT_WORD", left_run * element_},
          {"RIGHT_WORD", right_run * element_},
          {"RIGHT_ALONG_DEPTH", deep ? 1 : 0}});
-  }
-
-  void orient() {
-    const bool rows_fast =
-        ProductShape::pitch(kResult, shape_.rows) < ProductShape::pitch(kResult, shape_.columns);
-    if (rows_fast) shape_.transpose();
   }
 
   ProductShape shape_;

@@ -34,6 +34,13 @@
 #include "lib/loop.glsl"
 #include "lib/accumulator.glsl"
 
+// A copy of the arguments keeps their reads out of the loops. Lavapipe checks the bounds of each,
+// and on a GPU they may have spilled into the host's memory.
+Arguments given;
+void read_arguments() { given = args; }
+#undef args
+#define args given
+
 #define NOWHERE Spot(0, 0, 0, 0, 0)
 #define STRIDE(axis, part) args.axes[AXIS_WORDS * (axis) + 2 + part]
 
@@ -91,10 +98,13 @@ Tile tile_at(uint item, uint height, uint width) {
   return Tile(walk(start, BATCH_AXES, batch), (top + item % band) * height, item / band * width);
 }
 
-void give(Spot batch, uint row, uint column, T sum) {
-  if (row >= args.rows || column >= args.columns) return;
-  Spot spot = walk(walk(batch, COLUMN_AXES, column), ROW_AXES, row);
+void give(Spot spot, T sum) {
   LOAD_SIDE(spot);
   GIVE(0, Accumulator(sum));
   STORE_OUTPUTS(spot);
+}
+
+void give(Spot batch, uint row, uint column, T sum) {
+  Spot spot = walk(walk(batch, COLUMN_AXES, column), ROW_AXES, row);
+  if (row < args.rows && column < args.columns) give(spot, sum);
 }

@@ -41,6 +41,13 @@ ROUNDED_STEPS = "PyTorch composes this of several operators, and rounds to the d
 
 EXCEPTIONS = [
     Exempt(
+        r"addbmm|matmul|__rmatmul__|cov|nn.functional.conv(_transpose)?\dd",
+        "Terms cancel, and each side adds them in its own order. Against double precision, the "
+        "device's largest error is up to 2.5 times the CPU's.",
+        {"cpu_errors": 4},
+        dtypes="float32|complex64",
+    ),
+    Exempt(
         "sort|argsort|msort",
         "Without stable=True, the CPU shuffles equal elements in rows of more than 16.",
         {"values": _sorts_stably},
@@ -247,12 +254,12 @@ EXCEPTIONS = [
 
 # What may use the CPU fallback, by the name of the ATen operator that falls back.
 MAY_FALL_BACK = {
-    "matrix products": r"b?mm|addb?mm|baddbmm|addmv|v?dot|_scaled_mm(_v2)?|linalg_matrix_exp",
+    "matrix products": r"_scaled_mm(_v2)?|linalg_matrix_exp",
     "dense factorisations": r"_?linalg_(cholesky|det|eig|householder|inv|ldl|lstsq|lu|qr|slogdet"
     r"|solve(?!_triangular)|svd).*|_?cholesky.*|geqrf|ormqr|lu_unpack|triangular_solve",
     "sparse layouts": r"_to_sparse.*|_to_dense|_coalesce|sparse_mask|sparse_sampled_addmm"
     r"|_sparse_mm_reduce_impl.*",
-    "neural-network layers": r".*(conv(olution|_|\dd)|attention).*",
+    "neural-network layers": r".*(attention).*",
     "resizing as OpenCV does": "_upsample_inter_area2d",
 }
 
