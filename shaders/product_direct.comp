@@ -90,15 +90,14 @@ void accumulate(Spot step, int count) {
     [[unroll]] for (int j = 0; j < count; ++j) right[c][j] = right_at(c, step, j);
   }
   [[unroll]] for (int r = 0; r < ROWS; ++r) {
-    T row[COLUMNS];  // A step's own sums round less than one long chain would.
+    T row[COLUMNS] = sums[r];
     [[unroll]] for (int j = 0; j < count; ++j) {
       [[unroll]] for (int c = 0; c < COLUMNS; ++c) {
-        T left = left_at(r, c, step, j);
-        row[c] = j == 0 ? multiply(left, right[c][j]) : multiply_add(left, right[c][j], row[c]);
+        row[c] = multiply_add(left_at(r, c, step, j), right[c][j], row[c]);
       }
     }
     bool counts = !skips(LEFT) || is_inside(LEFT, rows[r], step, 0);
-    [[unroll]] for (int c = 0; c < COLUMNS; ++c) sums[r][c] += counts ? row[c] : T(0);
+    [[unroll]] for (int c = 0; c < COLUMNS; ++c) sums[r][c] = counts ? row[c] : sums[r][c];
   }
 }
 

@@ -132,7 +132,8 @@ Tensor convolution(const Tensor& input, const Tensor& weight,
   const Tensor bias = given_bias.value_or(Tensor());
   check_dtypes(input, weight, "weight");
   check_dtypes(input, bias, "bias");
-  check_dtype("convolution", input.scalar_type(), transposed ? kFloats | dtypes(at::kLong) : kReals);
+  check_dtype("convolution", input.scalar_type(),
+              transposed ? kFloats | dtypes(at::kLong) : kReals);
   c10::DimVector sizes{input.size(0), transposed ? weight.size(1) * groups : weight.size(0)};
   for (int64_t d = 0; d + 2 < input.dim(); ++d) {
     TORCH_CHECK(dilation[d] > 0 && weight.size(d + 2) > 0,
