@@ -100,7 +100,9 @@ def main() -> None:
     elements = options.elements or 2 ** (24 if software else 26)
     started = _first_call_seconds(Case("", torch.compile(lambda x: x + 1)), SMALL, name)
     print(f"The first torch.compile of a process: {started:.1f} s")
-    print(f"{'':20}{'dispatches':>17}{f'{elements} elements, ms':>26}{'':7}{'host, us':>17}{'s to':>9}")
+    print(
+        f"{'':20}{'dispatches':>17}{f'{elements} elements, ms':>26}{'':7}{'host, us':>17}{'s to':>9}"
+    )
     print(f"{'':20}{'eager':>8}{'compiled':>9}{'eager':>17}{'compiled':>9}{'gain':>7}", end="")
     print(f"{'eager':>8}{'compiled':>9}{'compile':>9}")
     gains: dict[str, list[float]] = {}
@@ -124,7 +126,9 @@ def main() -> None:
                 line += f"  CUDA eager {theirs * 1e3:.3f} ms, gain {theirs / fast:.2f}"
             print(line, flush=True)
     for whose, some in gains.items():
-        print(f"compiled: {statistics.geometric_mean(some):.2f}x {whose} eager speed in geometric mean")
+        print(
+            f"compiled: {statistics.geometric_mean(some):.2f}x {whose} eager speed in geometric mean"
+        )
 
 
 if __name__ == "__main__":

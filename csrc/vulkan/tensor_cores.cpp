@@ -12,6 +12,12 @@ namespace {
 
 using Properties = vk::CooperativeMatrixPropertiesKHR;
 using Bfloat16Features = vk::PhysicalDeviceShaderBfloat16FeaturesKHR;
+using MatrixFeatures = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR;
+
+template <class Features>
+Features features_of(vk::PhysicalDevice device) {
+  return device.getFeatures2<vk::PhysicalDeviceFeatures2, Features>().template get<Features>();
+}
 
 bool multiplies(const Properties& offer, vk::ComponentTypeKHR type) {
   return offer.scope == vk::ScopeKHR::eSubgroup && offer.AType == type && offer.BType == type &&
@@ -30,7 +36,8 @@ uint32_t volume(const Properties& offer) {
 void read_tensor_cores(VkPhysicalDevice handle, Capabilities& out) {
   const vk::PhysicalDevice device(handle);
   const bool possible = out.cooperative_matrix && compiles_cooperative_matrix() &&
-                        has_extension(device, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
+                        has_extension(device, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME) &&
+                        features_of<MatrixFeatures>(device).cooperativeMatrix;
   const auto offers =
       possible ? device.getCooperativeMatrixPropertiesKHR() : std::vector<Properties>();
   const auto best = std::ranges::max_element(offers, {}, volume);
@@ -38,8 +45,7 @@ void read_tensor_cores(VkPhysicalDevice handle, Capabilities& out) {
   if (!out.cooperative_matrix) return;
   out.matrix_shape = {best->MSize, best->NSize, best->KSize};
   if (!has_extension(device, VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME)) return;
-  const auto features = device.getFeatures2<vk::PhysicalDeviceFeatures2, Bfloat16Features>();
-  out.bfloat16_matrix = features.get<Bfloat16Features>().shaderBFloat16CooperativeMatrix &&
+  out.bfloat16_matrix = features_of<Bfloat16Features>(device).shaderBFloat16CooperativeMatrix &&
                         std::ranges::any_of(offers, [&](const Properties& offer) {
                           return multiplies(offer, vk::ComponentTypeKHR::eBfloat16) &&
                                  std::tie(offer.MSize, offer.NSize, offer.KSize) ==
@@ -48,7 +54,7 @@ void read_tensor_cores(VkPhysicalDevice handle, Capabilities& out) {
 }
 
 void* enable_tensor_cores(const Capabilities& has, std::vector<const char*>& extensions) {
-  static vk::PhysicalDeviceCooperativeMatrixFeaturesKHR matrices{.cooperativeMatrix = true};
+  static MatrixFeatures matrices{.cooperativeMatrix = true};
   static Bfloat16Features with_bfloat16{
       .pNext = &matrices, .shaderBFloat16Type = true, .shaderBFloat16CooperativeMatrix = true};
   if (!has.cooperative_matrix) return nullptr;

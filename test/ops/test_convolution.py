@@ -49,7 +49,8 @@ def test_padded(layout, tuning):
 
 
 def test_halves(tuning):
-    check((2, 16, 6, 6), (16, 16, 3, 3), torch.channels_last, torch.float16, padding=1)
+    x, weight = (whole_numbers(n, 6, 6, 16, dtype=torch.float16).movedim(3, 1) for n in (2, 16))
+    exact(F.conv2d, x, weight, padding=1)
 
 
 def test_a_first_layer(tuning):

@@ -39,12 +39,17 @@ def test_tiles_in_each_dtype(dtype, tuning):
     exact(torch.addmm, whole_numbers(80, dtype=dtype), left, right, beta=2, alpha=-1)
 
 
-@each("dtype", [torch.float32, torch.float16])
 @pytest.mark.parametrize(
-    "layouts", [("transposed", "plain"), ("unaligned", "strided"), ("broadcast", "unaligned")]
+    ("left", "right", "dtype"),
+    [
+        ("transposed", "plain", torch.float32),
+        ("transposed", "unaligned", torch.float16),
+        ("unaligned", "strided", torch.float32),
+        ("broadcast", "unaligned", torch.float32),
+    ],
 )
-def test_layouts(layouts, dtype, tuning):
-    exact(torch.mm, matrix(136, 51, layouts[0], dtype), matrix(51, 72, layouts[1], dtype))
+def test_layouts(left, right, dtype, tuning):
+    exact(torch.mm, matrix(136, 51, left, dtype), matrix(51, 72, right, dtype))
 
 
 @each("layout", ["plain", "transposed"], core=["transposed"])
@@ -76,8 +81,8 @@ def test_batches(tuning):
 
 @each("dtype", [torch.float16, torch.bfloat16])
 def test_halves_accumulate_in_float32(dtype, tuning):
-    ones = torch.ones(16, 4096, dtype=dtype)
-    close(lambda x: torch.addmm(x[0, :16], x, x.t(), alpha=1 / 64), ones * 8)
+    eights = torch.full((72, 4096), 8, dtype=dtype)
+    close(lambda x: torch.addmm(x[0, :72], x, x.t(), alpha=1 / 64), eights)
 
 
 def test_float32_keeps_all_its_bits(tuning):

@@ -171,7 +171,9 @@ class Builder:
             return False
         ranges = {symbol: ValueRanges(0, max(size - 1, 0)) for symbol, size in sizes.items()}
         parts = (bound_sympy(part, ranges) for part in formula.atoms(sympy.Add, sympy.Mul))
-        return all(-(2**31) < part.lower and part.upper < 2**31 for part in parts) and not formula.has(sympy.Pow, PowByNatural)
+        return all(
+            -(2**31) < part.lower and part.upper < 2**31 for part in parts
+        ) and not formula.has(sympy.Pow, PowByNatural)
 
     def _varying(self, formula: Any, dtype: Type) -> Value:
         if formula.is_Symbol:

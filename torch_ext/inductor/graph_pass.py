@@ -81,7 +81,9 @@ def _is_elementwise(target: OpOverload) -> bool:
 def _lowering(function: Callable[..., Any], eager: Callable[..., Any]) -> Callable[..., Any]:
     """A node's target that takes Inductor's own tensors. `eager` says what it gives."""
     target = functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
-    vars(target).update(_inductor_lowering_function=True, _inductor_lowering_output_metadata_fn=eager)
+    vars(target).update(
+        _inductor_lowering_function=True, _inductor_lowering_output_metadata_fn=eager
+    )
     return target
 
 
@@ -132,7 +134,11 @@ def _read_host_scalars(node: Node) -> None:
 def _is_host_arithmetic(node: Node, target: OpOverload) -> bool:
     """An optimizer's step count and the like need no C++ compiler, and no work for each element."""
     computes = _is_elementwise(target) or target in _HOST_MOVES
-    return computes and _is_host_scalar(node) and all(map(_is_host_scalar, filter(_tensors, node.all_input_nodes)))
+    return (
+        computes
+        and _is_host_scalar(node)
+        and all(map(_is_host_scalar, filter(_tensors, node.all_input_nodes)))
+    )
 
 
 @functools.cache
@@ -150,7 +156,11 @@ class PrepareGraph(CustomGraphModulePass):
             target = node.target
             if not isinstance(target, OpOverload):
                 continue
-            if _stays_eager(node, target) if _on_device(node) else _is_host_arithmetic(node, target):
+            if (
+                _stays_eager(node, target)
+                if _on_device(node)
+                else _is_host_arithmetic(node, target)
+            ):
                 node.target = _eager(target)
             elif _on_device(node) and _is_elementwise(target):
                 _read_host_scalars(node)
