@@ -109,7 +109,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("eye.m_out", TORCH_FN(eye_out));
   m.impl("eye.out",
          [](int64_t size, at::Tensor& out) -> at::Tensor& { return eye_out(size, size, out); });
-  m.impl("trace", TORCH_FN(trace));
+  add_kernel(m, "trace", trace);
 }
 
 }  // namespace

@@ -31,6 +31,8 @@ class RegisteredKernel<Result(Args...)> {
     if (devices.is_mixed()) {
       common_device(find_operator(name_).value().schema(), c10::impl::boxArgs<Args...>(args...));
     }
+    // Autocast has had its say on this operator, and gets none on those that the body calls.
+    const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::DispatchKey::AutocastPrivateUse1);
     try {
       return body_(args...);
     } catch (const kernels::NeedsFloat64&) {
