@@ -56,9 +56,10 @@ Tensor& renorm(Tensor& self, const Tensor& indices, double limit, double order) 
   if (indices.numel() == 0) return self;
   const Bounds bounds{"embedding_renorm", kernels::kIndexError, Bounds::kFromEnd};
   const Tensor flat = indices.reshape(-1), rows = rows_at(bounds, self, flat);
-  const Tensor norms = at::linalg_vector_norm(rows, order, 1, /*keepdim=*/true);
   const at::ScalarType dtype = self.scalar_type();
   check_dtype(bounds.name, dtype, kFloats);
+  const Tensor norms =
+      at::linalg_vector_norm(rows, order, 1, /*keepdim=*/true, kernels::value_dtype(dtype));
   kernels::evaluate({"embedding", bounds.name}, dtype, {rows},
                     {rows, norms, kernels::number(limit, dtype)});
   write(slices_along(bounds, self, 0, flat), rows);

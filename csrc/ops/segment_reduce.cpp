@@ -1,5 +1,6 @@
 // segment_reduce, behind ATen's front ends.
 #include <ATen/ATen.h>
+#include <ATen/OpMathType.h>
 #include <ATen/native/SegmentReduce.h>
 
 #include "csrc/ops/register.h"
@@ -83,12 +84,13 @@ Tensor backward(const Tensor& gradient, const Tensor& output, const Tensor& data
   if (type == ReductionType::MEAN) {
     result.div_(cuts.lengths().gather(-1, owners).unsqueeze(-1));
   } else if (type == ReductionType::PROD) {
-    // Where an element cannot be divided out, the product of the others stands in.
-    const Tensor zero = rows.eq(0), nan = rows.isnan(), stuck = zero | nan;
-    const Tensor others = spread(
-        cuts.fold(rows.masked_fill(stuck, 1), {Combine::Product, initial.value_or(1).toDouble()}));
-    others.mul_(count(zero).eq(zero)).masked_fill_(count(nan).ne(nan), NAN);
-    result = at::where(stuck, result * others, result * spread(cuts.as_rows(output)) / rows);
+    // Zeros and NaNs cannot be divided out of a product, so they are counted apart.
+    const Tensor zero = rows.eq(0), nan = rows.isnan();
+    const Tensor factors = rows.masked_fill(zero | nan, 1).to(at::toOpMathType(rows.scalar_type()));
+    const Tensor others =
+        spread(cuts.fold(factors, {Combine::Product, initial.value_or(1).toDouble()}));
+    result.mul_(
+        others.div_(factors).mul_(count(zero).eq(zero)).masked_fill_(count(nan).ne(nan), NAN));
   } else if (type != ReductionType::SUM) {
     // Equal extremes share a gradient. As on the CPU, they do so only if it is positive.
     const Tensor extreme = rows.isnan() | rows.eq(spread(cuts.as_rows(output)));

@@ -170,11 +170,10 @@ EXCEPTIONS = [
         forms="gradient",
     ),
     Exempt(
-        "_segment_reduce.*",
-        "The CPU rounds after each element, and the gradient divides that rounded result.",
+        "nn.functional.embedding_bag",
+        "With max_norm, each side rounds the scaled rows before it adds them.",
         AS_THE_CPU,
         dtypes="b?float16",
-        forms="gradient",
     ),
     Exempt("linalg.householder_product", ILL_CONDITIONED, AS_THE_CPU, forms="gradient"),
     Exempt(
