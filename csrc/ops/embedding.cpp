@@ -85,16 +85,20 @@ void check_bags(const Tensor& weight, const Tensor& indices, const Tensor& offse
       "embedding_bag: per_sample_weights must have the dtype of weight and the size of input");
 }
 
-// Also reports the indices that name none of `weights` rows.
+// Also reports the indices that name none of `weights` rows. Without `starts`, it does only that.
 Tensor bag_of_each(const Tensor& indices, const Tensor& starts, int64_t weights) {
-  const Tensor bags = at::searchsorted(starts, at::arange(indices.numel(), starts.options()),
-                                       starts.scalar_type() == at::kInt, /*right=*/true);
-  kernels::evaluate({"embedding", "embedding_bag", Function::kFaults}, at::kLong, {bags},
-                    {bags, indices, constant(weights)});
+  const Tensor bags = starts.defined()
+                          ? at::searchsorted(starts, at::arange(indices.numel(), starts.options()),
+                                             starts.scalar_type() == at::kInt, /*right=*/true)
+                          : make_empty(indices.sizes(), indices.options());
+  kernels::evaluate(
+      {"embedding", "embedding_bag", Function::kFaults}, at::kLong, {bags},
+      {starts.defined() ? kernels::Term(bags) : constant(0), indices, constant(weights)});
   return bags;
 }
 
 // The last three results are for the backward pass, in the sizes that PyTorch expects of a GPU.
+template <bool kForBackward>
 std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag(
     const Tensor& weight, const Tensor& indices, const Tensor& given_offsets, bool /*by_frequency*/,
     int64_t mode, bool /*sparse*/, const OptionalTensor& sample_weights, bool has_last_offset,
@@ -111,7 +115,9 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag(
 
   const kernels::Stretch real{0, bags};
   const Segments segments{weight, real.of(offsets), real.of(ends), indices, factors, padding};
-  const Tensor owners = bag_of_each(indices, segments.starts, weight.size(0));
+  const bool needs_owners = kForBackward || padding >= 0;
+  const Tensor owners =
+      bag_of_each(indices, needs_owners ? segments.starts : Tensor(), weight.size(0));
   if (padding >= 0 && bags > 0) {
     write(slices_along({"embedding_bag"}, sizes, 0, owners),
           indices.eq(padding).to(sizes.scalar_type()).neg_(), Combine::Sum);
@@ -176,8 +182,8 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   add_kernel(m, "embedding", embedding);
   add_kernel(m, "embedding_dense_backward", embedding_backward);
   add_kernel(m, "embedding_renorm_", renorm);
-  add_kernel(m, "_embedding_bag", embedding_bag);
-  add_kernel(m, "_embedding_bag_forward_only", embedding_bag);
+  add_kernel(m, "_embedding_bag", embedding_bag<true>);
+  add_kernel(m, "_embedding_bag_forward_only", embedding_bag<false>);
   m.impl("_embedding_bag_backward", TORCH_FN(at::native::_embedding_bag_backward_symint));
   add_kernel(m, "_embedding_bag_dense_backward", bag_backward);
   add_kernel(m, "_embedding_bag_per_sample_weights_backward", sample_weights_backward);

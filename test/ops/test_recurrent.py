@@ -9,7 +9,7 @@ from torch_ext.testing.operands import sample
 
 aten = torch.ops.aten
 DTYPES = [torch.float32, torch.float16, torch.bfloat16, torch.float64]
-trains = close.using(gradients=True, rtol=1e-4, atol=1e-5, layout=False, allow_fallback=True)
+trains = close.using(gradients=True, rtol=1e-4, atol=1e-5, layout=False)
 
 
 def lstm_by_hand(gates, more_gates, cell, bias, more_bias):
@@ -47,7 +47,7 @@ def test_an_lstm_needs_the_gradient_of_only_one_result(used):
 LAYERS = {
     "lstm": lambda: nn.LSTM(4, 5, 2, bidirectional=True),
     "projected": lambda: nn.LSTM(4, 5, proj_size=3, bias=False),
-    "gru": lambda: nn.GRU(4, 5, 2, bidirectional=True),
+    "gru": lambda: nn.GRU(4, 5, 2, bidirectional=True, batch_first=True),
     "rnn": lambda: nn.RNN(4, 5, bidirectional=True),
 }
 
@@ -63,6 +63,38 @@ def test_layers_train(name, packed):
         return output.data, state
 
     trains(run, LAYERS[name](), sample((4, 3, 4), low=-1, high=1), OnCpu(torch.tensor([2, 4, 1])))
+
+
+@each("name", ["lstm", "gru"])
+def test_a_given_state_inference_and_second_derivatives(name):
+    def infer(layer, x, state):
+        with torch.inference_mode():
+            return layer(x, state)
+
+    def penalty(layer, x, state):
+        (slope,) = torch.autograd.grad(layer(x, state)[0].sum(), x, create_graph=True)
+        return torch.autograd.grad(slope.square().sum(), list(layer.parameters()))
+
+    x, hidden = sample((3, 3, 4), low=-1, high=1), sample((4, 3, 5), low=-1, high=1)
+    state = (hidden, -hidden) if name == "lstm" else hidden
+    trains.using(gradients=False)(infer, LAYERS[name](), x, state)
+    trains.using(gradients=False)(penalty, LAYERS[name](), x.requires_grad_(), state)
+
+
+def test_dropout_acts_between_layers_in_training():
+    layer, x = nn.GRU(4, 5, 2, dropout=1), sample((3, 2, 4))
+    trains(layer, x)
+    trains(layer.eval(), x)
+
+
+@each("name", ["lstm", "gru"])
+def test_autocast(name):
+    layer, x = LAYERS[name](), sample((3, 3, 4), low=-1, high=1)
+    expected = layer(x)[0]
+    with torch.autocast(DEVICE.type, torch.bfloat16):
+        output = layer.to(DEVICE)(x.to(DEVICE))[0]
+    assert output.dtype == torch.bfloat16
+    torch.testing.assert_close(output.cpu().float(), expected, rtol=0, atol=0.01)
 
 
 def test_gates_of_the_wrong_size_raise():
