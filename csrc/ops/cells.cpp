@@ -1,4 +1,6 @@
 // What follows the two matrix products in one step of an LSTM or a GRU.
+#include "csrc/ops/cells.h"
+
 #include <ATen/ATen.h>
 
 #include "csrc/kernels/terms.h"
@@ -13,10 +15,6 @@ using at::Tensor;
 using kernels::element;
 using kernels::Term;
 using OptionalTensor = std::optional<Tensor>;
-
-constexpr int64_t kLstmGates = 4;
-constexpr int64_t kGruGates = 3;
-constexpr int64_t kGruWorkspace = 5;
 
 // Checks the tensors of one step against a state, which is a batch of units.
 class Step {
@@ -63,10 +61,6 @@ class Step {
   const Tensor& state_;
 };
 
-Tensor bias_gradient(const Tensor& of_gates, bool has_bias) {
-  return has_bias ? of_gates.sum(0) : Tensor();
-}
-
 std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& input_gates, const Tensor& hidden_gates,
                                         const Tensor& cell, const OptionalTensor& input_bias,
                                         const OptionalTensor& hidden_bias) {
@@ -106,14 +100,6 @@ std::tuple<Tensor, Tensor> gru(const Tensor& input_gates, const Tensor& hidden_g
   return {next, workspace};
 }
 
-using GruGradients = std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor>;
-
-GruGradients with_biases(const Tensor& of_input_gates, const Tensor& of_hidden_gates,
-                         const Tensor& of_hidden, bool has_bias) {
-  return {of_input_gates, of_hidden_gates, of_hidden, bias_gradient(of_input_gates, has_bias),
-          bias_gradient(of_hidden_gates, has_bias)};
-}
-
 GruGradients gru_backward(const Tensor& gradient, const Tensor& workspace, bool has_bias) {
   const Step step("gru_cell_backward", gradient);
   const Tensor of_input_gates = step.make(kGruGates), of_hidden_gates = step.make(kGruGates);
@@ -132,66 +118,5 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   add_kernel(m, "_thnn_fused_gru_cell_backward", gru_backward);
 }
 
-// PyTorch has no CPU kernels for these operators, and a device without float64 falls back on some.
-namespace on_cpu {
-
-Tensor plus(const Tensor& tensor, const OptionalTensor& other) {
-  return other && other->defined() ? tensor + *other : tensor;
-}
-
-std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& input_gates, const Tensor& hidden_gates,
-                                        const Tensor& cell, const OptionalTensor& input_bias,
-                                        const OptionalTensor& hidden_bias) {
-  const Tensor workspace = plus(input_gates, input_bias) + plus(hidden_gates, hidden_bias);
-  const auto gates = workspace.chunk(kLstmGates, 1);
-  const Tensor next = gates[1].sigmoid_() * cell + gates[0].sigmoid_() * gates[2].tanh_();
-  return {gates[3].sigmoid_() * next.tanh(), next, workspace};
-}
-
-std::tuple<Tensor, Tensor, Tensor> lstm_backward(const OptionalTensor& of_hidden,
-                                                 const OptionalTensor& of_next, const Tensor& cell,
-                                                 const Tensor& next, const Tensor& workspace,
-                                                 bool has_bias) {
-  const auto gates = workspace.chunk(kLstmGates, 1);
-  const Tensor squashed = next.tanh(), gradient = plus(at::zeros_like(next), of_hidden);
-  const Tensor total = plus(at::tanh_backward(gradient * gates[3], squashed), of_next);
-  const Tensor of_gates = at::cat(
-      {at::sigmoid_backward(total * gates[2], gates[0]),
-       at::sigmoid_backward(total * cell, gates[1]), at::tanh_backward(total * gates[0], gates[2]),
-       at::sigmoid_backward(gradient * squashed, gates[3])},
-      1);
-  return {of_gates, total * gates[1], bias_gradient(of_gates, has_bias)};
-}
-
-std::tuple<Tensor, Tensor> gru(const Tensor& input_gates, const Tensor& hidden_gates,
-                               const Tensor& hidden, const OptionalTensor& input_bias,
-                               const OptionalTensor& hidden_bias) {
-  const auto seen = plus(input_gates, input_bias).chunk(kGruGates, 1);
-  const auto recalled = plus(hidden_gates, hidden_bias).chunk(kGruGates, 1);
-  const Tensor reset = (seen[0] + recalled[0]).sigmoid(), keep = (seen[1] + recalled[1]).sigmoid();
-  const Tensor candidate = (seen[2] + reset * recalled[2]).tanh();
-  return {candidate + keep * (hidden - candidate),
-          at::cat({reset, keep, candidate, hidden, recalled[2]}, 1)};
-}
-
-GruGradients gru_backward(const Tensor& gradient, const Tensor& workspace, bool has_bias) {
-  const auto saved = workspace.chunk(kGruWorkspace, 1);
-  const Tensor &reset = saved[0], &keep = saved[1], &candidate = saved[2];
-  const Tensor of_candidate = at::tanh_backward(gradient * (1 - keep), candidate);
-  const Tensor of_reset = at::sigmoid_backward(of_candidate * saved[4], reset);
-  const Tensor of_keep = at::sigmoid_backward(gradient * (saved[3] - candidate), keep);
-  return with_biases(at::cat({of_reset, of_keep, of_candidate}, 1),
-                     at::cat({of_reset, of_keep, of_candidate * reset}, 1), gradient * keep,
-                     has_bias);
-}
-
-TORCH_LIBRARY_IMPL(aten, CPU, m) {
-  m.impl("_thnn_fused_lstm_cell", lstm);
-  m.impl("_thnn_fused_lstm_cell_backward_impl", lstm_backward);
-  m.impl("_thnn_fused_gru_cell", gru);
-  m.impl("_thnn_fused_gru_cell_backward", gru_backward);
-}
-
-}  // namespace on_cpu
 }  // namespace
 }  // namespace torch_ext::ops

@@ -30,6 +30,13 @@ at::ScalarType dtype_of(const char* name, const Tensor& x, const Tensor& y) {
   return x.scalar_type();
 }
 
+// Stretches of the first points, each of which is little work beside a GPU's watchdog.
+auto slices_of(const Tensor& x, const Tensor& y) {
+  constexpr int64_t kMaxDifferences = int64_t{1} << 30;
+  const int64_t for_each = c10::multiply_integers(batched(x, y, {y.size(-2), y.size(-1)}));
+  return kernels::stretches(x.size(-2), std::max<int64_t>(kMaxDifferences / for_each, 1));
+}
+
 Tensor cdist(const Tensor& x, const Tensor& y, double order, std::optional<int64_t> mode) {
   TORCH_CHECK(x.is_floating_point() && y.is_floating_point(),
               "cdist only supports floating-point dtypes");
@@ -40,9 +47,12 @@ Tensor cdist(const Tensor& x, const Tensor& y, double order, std::optional<int64
   if (x.numel() == 0 || y.numel() == 0) return x.new_zeros(sizes);
   const at::ScalarType dtype = dtype_of("cdist", x, y);
   const Tensor result = make_empty(sizes, x.options());
-  kernels::fold({{"distances", norm_function(order, x.size(-1))}, dtype, dtype},
-                {result.unsqueeze(-1)}, {x.unsqueeze(-2), y.unsqueeze(-3), number(order, dtype)},
-                {number(1 / order, dtype)});
+  for (const auto slice : slices_of(x, y)) {
+    kernels::fold({{"distances", norm_function(order, x.size(-1))}, dtype, dtype},
+                  {slice.of(result, -2).unsqueeze(-1)},
+                  {slice.of(x, -2).unsqueeze(-2), y.unsqueeze(-3), number(order, dtype)},
+                  {number(1 / order, dtype)});
+  }
   return result;
 }
 
@@ -56,13 +66,15 @@ Tensor cdist_backward(const Tensor& gradient, const Tensor& x, const Tensor& y, 
                      : order == 2        ? "slope_two"
                      : order == INFINITY ? "slope_largest"
                                          : "slope_any";
-  kernels::fold({{"distances", name}, dtype, dtype}, {result.unsqueeze(-2)},
-                {x.unsqueeze(-2),
-                 y.unsqueeze(-3),
-                 {distances.unsqueeze(-1), dtype},
-                 {gradient.unsqueeze(-1), dtype},
-                 number(order, dtype)},
-                {number(1, dtype)});
+  for (const auto slice : slices_of(x, y)) {
+    const auto by_pair = [&](const Tensor& matrix) {
+      return kernels::Term(slice.of(matrix, -2).unsqueeze(-1), dtype);
+    };
+    kernels::fold({{"distances", name}, dtype, dtype}, {slice.of(result, -2).unsqueeze(-2)},
+                  {slice.of(x, -2).unsqueeze(-2), y.unsqueeze(-3), by_pair(distances),
+                   by_pair(gradient), number(order, dtype)},
+                  {number(1, dtype)});
+  }
   return result;
 }
 

@@ -1,7 +1,10 @@
 // nn.LSTM and nn.GRU. ATen multiplies each step's input by itself on any device but the CPU. Here
 // one product serves a whole sequence, which leaves a step with two launches.
 #include <ATen/ATen.h>
+#include <ATen/TensorSubclassLikeUtils.h>
 #include <torch/library.h>
+
+#include "csrc/ops/cells.h"
 
 namespace torch_ext::ops {
 namespace {
@@ -31,8 +34,14 @@ class Cell {
   State step(const Tensor& input_gates, const State& state) const {
     const Tensor gates = hidden_bias_.defined() ? at::addmm(hidden_bias_, state[0], hidden_weight_)
                                                 : at::mm(state[0], hidden_weight_);
-    if (!is_lstm_) return {std::get<0>(at::_thnn_fused_gru_cell(input_gates, gates, state[0]))};
-    const auto [hidden, cell, workspace] = at::_thnn_fused_lstm_cell(input_gates, gates, state[1]);
+    // Tracers and function transforms know little of the fused cells.
+    const bool fuses = !at::areAnyTensorSubclassLike({input_gates, gates, state.back()});
+    if (!is_lstm_) {
+      const auto gru = fuses ? at::_thnn_fused_gru_cell : composed::gru;
+      return {std::get<0>(gru(input_gates, gates, state[0], {}, {}))};
+    }
+    const auto lstm = fuses ? at::_thnn_fused_lstm_cell : composed::lstm;
+    const auto [hidden, cell, workspace] = lstm(input_gates, gates, state[1], {}, {});
     return {projection_.defined() ? at::mm(hidden, projection_) : hidden, cell};
   }
 

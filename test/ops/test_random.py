@@ -5,6 +5,7 @@ import torch
 from ops.common import close, each, exact, fails
 from torch.utils.checkpoint import CheckpointFunction
 
+import torch_ext
 from torch_ext._native import C
 from torch_ext.testing import DEVICE, operands
 
@@ -115,6 +116,14 @@ def test_dropout_scales_what_it_keeps(dtype):
     torch.testing.assert_close(on_device.grad.cpu(), expected, equal_nan=True)
     for p, train in ((0, True), (1, True), (0.5, False)):
         exact(torch.native_dropout, x[:9], p, train)
+
+
+def test_functional_dropout_is_one_launch_and_saves_a_byte_for_each_element():
+    x = empty(64, 128).requires_grad_()
+    with torch_ext.profile() as profile:
+        y = torch.nn.functional.dropout(x)
+    assert [shader.calls for shader in profile.shaders] == [1]
+    assert y.grad_fn._saved_result1.dtype == torch.bool
 
 
 def test_rrelu_records_its_slopes():

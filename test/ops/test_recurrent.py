@@ -22,13 +22,13 @@ def lstm_by_hand(gates, more_gates, cell, bias, more_bias):
 @pytest.mark.parametrize(("cell", "gates"), [("lstm", 4), ("gru", 3)])
 def test_one_step(cell, gates, dtype):
     """Enough rows for a small binding range to split, and gates that saturate."""
-    shapes = [(130, 37 * gates), (37 * gates, 130), (130, 37), 37 * gates, 37 * gates]
+    shapes = [(130, 37 * gates), (130, 74 * gates), (130, 37), 37 * gates, 37 * gates]
     first, second, *rest = (sample(shape, dtype, -9, 9, seed=k) for k, shape in enumerate(shapes))
     epsilon = torch.finfo(dtype).eps
     close.using(gradients=True, in_float64=True, rtol=8 * epsilon, atol=80 * epsilon, layout=False)(
         lambda *tensors: getattr(aten, f"_thnn_fused_{cell}_cell")(*tensors)[:-1],
         first,
-        second.t(),
+        second[:, ::2],
         *rest,
     )
 
@@ -95,6 +95,16 @@ def test_autocast(name):
         output = layer.to(DEVICE)(x.to(DEVICE))[0]
     assert output.dtype == torch.bfloat16
     torch.testing.assert_close(output.cpu().float(), expected, rtol=0, atol=0.01)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script", "ignore:TF32")
+@each("name", ["lstm", "gru"])
+def test_function_transforms(name):
+    def slopes(layer, x):
+        return torch.func.jvp(lambda x: layer(x)[0], (x,), (x,))
+
+    with torch.backends.mkldnn.flags(enabled=False):  # Its LSTM has no forward derivative.
+        trains.using(gradients=False)(slopes, LAYERS[name](), sample((2, 2, 4), low=-1, high=1))
 
 
 def test_gates_of_the_wrong_size_raise():
