@@ -93,8 +93,9 @@ void op(int64_t start, int64_t end, int64_t count, T initial, int64_t first_row,
 #endif
     absorb_position(position++, first_row, skipped, chunk_shift != 0);
   }
+  // Mesa 22.3 also divides some totals whose count is 0.
   [[dont_flatten]] if (count > 1) {
-    EACH_COLUMN totals[c] = divide(totals[c], T(count));
+    EACH_COLUMN totals[c] = divide(totals[c], max(T(count), T(1)));
   }
   VALUES_OF(TOTALS) = totals;
   STORE(TOTALS, 0);

@@ -88,7 +88,6 @@ def test_multi_margin_over_many_classes(p):
     check(F.multi_margin_loss, scores(5, 3_001), torch.randint(3_001, (5,)), p, 0.5, weight)
 
 
-@pytest.mark.core
 def test_multilabel_margin_with_repeated_and_many_labels():
     target = torch.randint(4_200, (3, 4_200))
     target[0, 0] = target[1, 9] = target[2, 4_150] = -1
