@@ -112,7 +112,7 @@ void compute_wide(const Convolution& c, const Tensor& bias) {
   compute_phases(std::move(product), c, 0);
 }
 
-// Channels go last if either operand has them there.
+// Channels go last if either operand has them there. torch_ext/fake_tensors.py must agree.
 at::TensorOptions options_for(const Tensor& input, const Tensor& weight) {
   const at::MemoryFormat format = input.suggest_memory_format();
   return input.options().memory_format(

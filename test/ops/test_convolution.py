@@ -4,6 +4,7 @@ import pytest
 import torch
 from ops.common import each, exact, fails
 from ops.test_products import whole_numbers
+from torch._subclasses import FakeTensorMode
 from torch.nn import functional as F
 
 
@@ -89,6 +90,25 @@ def test_random_geometries():
         if draw.random() < 0.5:
             options |= {"transposed": True, "extra": draw.randrange(stride)}
         check((2, 2 * groups, 10, 11), (2 * groups, 2, *taps), **options)
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("rank", [1, 2, 3])
+@pytest.mark.parametrize("last", [(), (0,), (1,)])
+def test_fake_tensors_have_the_real_strides(rank, last):
+    def strides():
+        x, weight = (
+            torch.zeros(2, *[size] * rank, 2, device="privateuseone").movedim(-1, 1)
+            if k in last
+            else torch.zeros(2, 2, *[size] * rank, device="privateuseone")
+            for k, size in enumerate([4, 2])
+        )
+        y, gradients = with_gradients(x, weight, x.new_zeros(2))
+        return [tensor.stride() for tensor in (y, *gradients)]
+
+    real = strides()
+    with FakeTensorMode():
+        assert strides() == real
 
 
 def test_bad_arguments():
