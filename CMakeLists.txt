@@ -15,14 +15,9 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # GCC 12 raises these wrongly, inside std::string and c10::SmallVector.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-maybe-uninitialized>")
 
-find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(Threads REQUIRED)
 find_package(glslang CONFIG REQUIRED)
 find_path(VULKAN_INCLUDE_DIR vulkan/vulkan.hpp REQUIRED)
-foreach(name c10 torch_cpu torch_python)
-  find_library(${name}_LIBRARY ${name} PATHS ${TORCH_LIBRARY_DIRS} NO_DEFAULT_PATH REQUIRED)
-  list(APPEND TORCH_LIBRARIES ${${name}_LIBRARY})
-endforeach()
 
 file(GLOB_RECURSE SHADERS CONFIGURE_DEPENDS shaders/*)
 add_custom_command(
@@ -40,6 +35,19 @@ target_compile_definitions(vulkan_layer PUBLIC VK_NO_PROTOTYPES)
 target_precompile_headers(vulkan_layer PRIVATE csrc/vulkan/api.h)
 target_link_libraries(vulkan_layer PRIVATE glslang::glslang glslang::SPIRV
                       glslang::glslang-default-resource-limits Threads::Threads ${CMAKE_DL_LIBS})
+
+# `make tsan` names no module, and builds this layer's test alone.
+if(NOT MODULE_NAME)
+  add_executable(threads test/vulkan/threads.cpp)
+  target_link_libraries(threads PRIVATE vulkan_layer)
+  return()
+endif()
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+foreach(name c10 torch_cpu torch_python)
+  find_library(${name}_LIBRARY ${name} PATHS ${TORCH_LIBRARY_DIRS} NO_DEFAULT_PATH REQUIRED)
+  list(APPEND TORCH_LIBRARIES ${${name}_LIBRARY})
+endforeach()
 
 file(GLOB SOURCES CONFIGURE_DEPENDS
      csrc/runtime/*.cpp csrc/kernels/*.cpp csrc/ops/*.cpp csrc/python/*.cpp)

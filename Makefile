@@ -6,6 +6,7 @@ PYTHON := $(VENV)/bin/python
 LINTERS := .venv-lint
 CPP = $(wildcard csrc/*/*.cpp)
 HEADERS = $(wildcard csrc/*/*.h)
+CPP_TESTS = $(wildcard test/*/*.cpp)
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export CMAKE_GENERATOR := Ninja
@@ -13,7 +14,7 @@ export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_ctime,include_file_mtime
 
-.PHONY: build demo test test-core conformance models bench lint format
+.PHONY: build demo test test-core soak tsan conformance models bench lint format
 
 $(VENV)/.ready: scripts/setup-env
 	scripts/setup-env $(abspath $(VENV)) $(TORCH) $(CONDA)
@@ -46,6 +47,16 @@ test: build $(VENV)/.libraries
 test-core: build
 	LP_NUM_THREADS=0 OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q -n auto -m core
 
+soak: build
+	SOAK=1 $(PYTHON) -m pytest -q test/runtime/test_faults.py
+
+tsan: $(VENV)/.ready
+	cmake -S . -B build/tsan -DCMAKE_PREFIX_PATH=$(abspath $(VENV)) \
+		-DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=thread"
+	cmake --build build/tsan
+	build/tsan/threads
+	TORCH_EXT_DISABLE=host_visible,device_address build/tsan/threads
+
 conformance: build
 	rm -f build/conformance.json
 	PYTHONPATH=test $(PYTHON) -m conformance --workers $(shell nproc)
@@ -65,12 +76,12 @@ $(LINTERS)/.ready:
 	touch $@
 
 lint: build $(VENV)/.libraries $(LINTERS)/.ready
-	$(LINTERS)/bin/clang-format --dry-run --Werror $(CPP) $(HEADERS)
+	$(LINTERS)/bin/clang-format --dry-run --Werror $(CPP) $(HEADERS) $(CPP_TESTS)
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
 	PATH=$(LINTERS)/bin:$$PATH scripts/tidy build/$(patsubst .%,%,$(notdir $(VENV)))-$(TORCH) $(CPP)
 
 format: $(VENV)/.ready $(LINTERS)/.ready
-	$(LINTERS)/bin/clang-format -i $(CPP) $(HEADERS)
+	$(LINTERS)/bin/clang-format -i $(CPP) $(HEADERS) $(CPP_TESTS)
 	$(PYTHON) -m ruff format

@@ -11,6 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import measure
+import overheads
 import torch
 from case import Case
 
@@ -91,6 +92,16 @@ def _time_start_up() -> None:
     print(f"import torch_ext: {imported:.3f} s, first result: {first:.3f} s")
 
 
+def _time_overheads(cuda: ProcessPoolExecutor | None) -> None:
+    from torch_ext import DEVICE_NAME, device
+
+    peers = {"cpu": overheads.on_host()}
+    if cuda:
+        peers["cuda"] = cuda.submit(overheads.on_device, "cuda").result()
+    is_software = device.get_device_properties().is_software
+    overheads.report(overheads.on_device(DEVICE_NAME), peers, is_software)
+
+
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--family", action="append", choices=measure.FAMILIES)
@@ -103,6 +114,7 @@ def _options() -> argparse.Namespace:
         metavar="SETTINGS",
         help="also time under each of these, such as workgroup=128,packet_bytes=32",
     )
+    parser.add_argument("--overheads", action="store_true", help="only transfers and the like")
     parser.add_argument("--json", type=Path, help="also write the seconds here")
     return parser.parse_args()
 
@@ -117,10 +129,14 @@ def main() -> None:
     options.elements = options.elements or 2 ** (
         24 if device.get_device_properties().is_software else 26
     )
-    print(f"{'':46}{f'{options.elements} elements, ms':>25}{f'{SMALL} elements, us':>25}")
-    print(f"{'':46}{'cpu':>9}{'device':>9}{'ratio':>7}{'cpu':>10}{'device':>8}{'host':>7}")
     results: dict[str, dict[str, Row]] = {}
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as cuda:
+        if options.overheads or not (options.family or options.match):
+            _time_overheads(cuda if has_cuda else None)
+        if options.overheads:
+            return
+        print(f"{'':46}{f'{options.elements} elements, ms':>25}{f'{SMALL} elements, us':>25}")
+        print(f"{'':46}{'cpu':>9}{'device':>9}{'ratio':>7}{'cpu':>10}{'device':>8}{'host':>7}")
         for family in options.family or measure.FAMILIES:
             for index, case in enumerate(measure.cases_of(family)):
                 if not re.search(options.match, case.label):

@@ -62,7 +62,10 @@ def test_a_region_holds_only_its_own_work_with_shaders_built_earlier(run_script,
         with pytest.raises(KeyError), torch_ext.capture("first.rdc"):
             with pytest.raises(RuntimeError, match="already in progress"):
                 torch_ext.capture("inner.rdc").__enter__()
-            y = y + x
+            side = torch.Stream()
+            side.wait_stream(torch.accelerator.current_stream())
+            with side:
+                y = y + x
             raise KeyError
         y = y * x
         with torch_ext.capture("empty.rdc"):

@@ -4,7 +4,6 @@ A device index of -1 means the current device.
 """
 
 from collections.abc import Callable
-from typing import Any
 from typing import Any, ClassVar, Literal
 
 import torch
@@ -66,6 +65,7 @@ class Span:
     device: int
     stream: int
     bytes: int
+    submitted: int
     start: int
     end: int
 

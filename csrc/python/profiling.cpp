@@ -43,6 +43,7 @@ void bind_profiling(py::module_& m) {
       .def_readonly("device", &Span::device)
       .def_readonly("stream", &Span::stream)
       .def_readonly("bytes", &Span::bytes)
+      .def_readonly("submitted", &Span::submitted)
       .def_readonly("start", &Span::start)
       .def_readonly("end", &Span::end);
   py::class_<vulkan::Timeline>(m, "Timeline")

@@ -57,6 +57,14 @@ class TestStandIn(TestCase):
             torch.npu.manual_seed(1)
         assert torch.npu.initial_seed() == 666
 
+    def test_streams(self):
+        side, done = torch.npu.Stream(), torch_npu.npu.Event(enable_timing=True)
+        with torch.npu.stream(side):
+            x = torch.ones(2).pin_memory().npu(non_blocking=True) + 1
+            done.record()
+        torch.npu.current_stream().wait_event(done)
+        assert x.tolist() == [2, 2] and torch.npu.max_memory_allocated("npu:0") > 0
+
     def test_ascend_only_operator(self):
         with self.assertRaisesRegex(NotImplementedError, "npu_rms_norm is an Ascend-only"):
             torch_npu.npu_rms_norm(torch.ones(2).npu())
