@@ -52,7 +52,8 @@ class Lattice {
     TORCH_CHECK(targets.size(0) == (targets.dim() == 1 ? first : samples),
                 "ctc_loss got targets of size ", targets.sizes(),
                 ", which the lengths do not match");
-    const Tensor table = at::tensor(facts).view({samples, -1}).to(by_sample_.device());
+    const Tensor table =
+        at::tensor(facts).view({samples, -1}).to(by_sample_.device(), /*non_blocking=*/true);
     states_ = table.narrow(1, 1, 1);
     frames_ = table.narrow(1, 2, 1);
     endings_ = table.narrow(1, 3, 2);

@@ -165,7 +165,8 @@ Windows tabulated(const Resize& resize, int d) {
   Windows windows{{"windows", "tabulated"},
                   {{resize.band(step, reach), taps, {static_cast<int32_t>(2 + taps)}}}};
   if (dtype == at::kByte) windows.fraction_bits = to_fixed_point(table.slice(1, 2));
-  windows.table = table.to(kernels::value_dtype(dtype)).to(resize.source.device());
+  windows.table =
+      table.to(kernels::value_dtype(dtype)).to(resize.source.device(), /*non_blocking=*/true);
   return windows;
 }
 
