@@ -46,7 +46,7 @@ def _speech(x: Tensor) -> tuple[object, ...]:
     return scores, _tokens(scores.size(2) - 1, (32, labels), x) + 1, [frames] * 32, [labels] * 32
 
 
-def _sequence(layer: type[torch.nn.RNNBase]) -> Prepare:
+def _sequence(layer: Callable[[int, int], torch.nn.Module]) -> Prepare:
     def prepare(x: Tensor) -> tuple[object, ...]:
         width = len(x) // 4
         steps = x[:, :width].reshape(4, -1, width)[:, :64].repeat(4, 1, 1)

@@ -75,7 +75,7 @@ class Lattice {
   }
 
   Tensor emissions() const {
-    const Tensor emissions = by_sample_.new_empty(sizes());
+    Tensor emissions = by_sample_.new_empty(sizes());
     read(at_labels(by_sample_), emissions);
     return emissions;
   }
@@ -96,7 +96,7 @@ class Lattice {
 
   Tensor losses(const Tensor& paths) const {
     const Tensor ends = paths.flatten(1).gather(1, endings_);
-    const Tensor losses = paths.new_empty({paths.size(0)});
+    Tensor losses = paths.new_empty({paths.size(0)});
     kernels::evaluate({"ctc_loss", "ctc_loss"}, paths.scalar_type(), {losses.unsqueeze(1)},
                       {ends.narrow(1, 0, 1), ends.narrow(1, 1, 1), states_, frames_});
     return losses;
@@ -130,7 +130,7 @@ Tensor ctc_loss_backward(const Tensor& gradient, const Tensor& log_probabilities
   lattice.follow(paths, emissions, -1);
   kernels::evaluate({"ctc_loss", "ctc_occupancy"}, dtype, {paths},
                     {paths, from_first, emissions, losses.reshape({-1, 1, 1})});
-  const Tensor result = log_probabilities.new_zeros(log_probabilities.sizes());
+  Tensor result = log_probabilities.new_zeros(log_probabilities.sizes());
   write(lattice.at_labels(result.transpose(0, 1)), paths, Combine::Sum);
   kernels::evaluate(
       {"ctc_loss", "ctc_loss_backward"}, dtype, {result},

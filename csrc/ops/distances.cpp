@@ -46,7 +46,7 @@ Tensor cdist(const Tensor& x, const Tensor& y, double order, std::optional<int64
   const at::DimVector sizes = batched(x, y, {x.size(-2), y.size(-2)});
   if (x.numel() == 0 || y.numel() == 0) return x.new_zeros(sizes);
   const at::ScalarType dtype = dtype_of("cdist", x, y);
-  const Tensor result = make_empty(sizes, x.options());
+  Tensor result = make_empty(sizes, x.options());
   for (const auto slice : slices_of(x, y)) {
     kernels::fold({{"distances", norm_function(order, x.size(-1))}, dtype, dtype},
                   {slice.of(result, -2).unsqueeze(-1)},
@@ -59,7 +59,7 @@ Tensor cdist(const Tensor& x, const Tensor& y, double order, std::optional<int64
 Tensor cdist_backward(const Tensor& gradient, const Tensor& x, const Tensor& y, double order,
                       const Tensor& distances) {
   if (x.numel() == 0 || y.numel() == 0) return at::zeros_like(x);
-  const Tensor result = make_empty(batched(x, y, {x.size(-2), x.size(-1)}), x.options());
+  Tensor result = make_empty(batched(x, y, {x.size(-2), x.size(-1)}), x.options());
   if (order == 0) return result.zero_();
   const at::ScalarType dtype = dtype_of("cdist_backward", x, y);
   const char* name = order == 1          ? "slope_one"
@@ -91,7 +91,7 @@ struct Block {
   }
 
   Tensor unpack(const Tensor& list) const {
-    const Tensor block = list.new_empty({rows.length, columns.length});
+    Tensor block = list.new_empty({rows.length, columns.length});
     move("unpack_pairs", kernels::element("BLOCK", block), kernels::line("PAIRS", pairs.of(list)));
     return block;
   }
@@ -115,7 +115,7 @@ std::vector<Block> blocks_of(int64_t points, int64_t longest_line) {
 
 Tensor pdist(const Tensor& self, double order) {
   const int64_t points = self.size(0);
-  const Tensor result = make_empty({points * (points - 1) / 2}, self.options());
+  Tensor result = make_empty({points * (points - 1) / 2}, self.options());
   if (result.numel() == 0) return result;
   for (const Block& block : blocks_of(points, kernels::longest_line(result))) {
     const Tensor distances =
@@ -128,7 +128,7 @@ Tensor pdist(const Tensor& self, double order) {
 
 Tensor pdist_backward(const Tensor& gradient, const Tensor& self, double order,
                       const Tensor& distances) {
-  const Tensor result = self.new_zeros(self.sizes());
+  Tensor result = self.new_zeros(self.sizes());
   if (distances.numel() == 0) return result;
   const int64_t longest =
       std::min(kernels::longest_line(gradient), kernels::longest_line(distances));

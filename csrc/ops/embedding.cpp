@@ -30,7 +30,7 @@ void check_table(const char* name, const Tensor& weight, const Tensor& indices) 
 Tensor rows_at(const Bounds& bounds, const Tensor& table, const Tensor& indices) {
   at::DimVector sizes(indices.sizes());
   sizes.push_back(table.size(1));
-  const Tensor rows = make_empty(sizes, table.options());
+  Tensor rows = make_empty(sizes, table.options());
   read(slices_along(bounds, table, 0, indices.reshape(-1)),
        rows.view({indices.numel(), table.size(1)}));
   return rows;
@@ -87,10 +87,10 @@ void check_bags(const Tensor& weight, const Tensor& indices, const Tensor& offse
 
 // Also reports the indices that name none of `weights` rows. Without `starts`, it does only that.
 Tensor bag_of_each(const Tensor& indices, const Tensor& starts, int64_t weights) {
-  const Tensor bags = starts.defined()
-                          ? at::searchsorted(starts, at::arange(indices.numel(), starts.options()),
-                                             starts.scalar_type() == at::kInt, /*right=*/true)
-                          : make_empty(indices.sizes(), indices.options());
+  Tensor bags = starts.defined()
+                    ? at::searchsorted(starts, at::arange(indices.numel(), starts.options()),
+                                       starts.scalar_type() == at::kInt, /*right=*/true)
+                    : make_empty(indices.sizes(), indices.options());
   kernels::evaluate(
       {"embedding", "embedding_bag", Function::kFaults}, at::kLong, {bags},
       {starts.defined() ? kernels::Term(bags) : constant(0), indices, constant(weights)});
@@ -138,7 +138,7 @@ Tensor bag_backward(const Tensor& gradient, const Tensor& indices, const Tensor&
   check_dtype(name, gradient.scalar_type(), kFloats);
   TORCH_CHECK(gradient.dim() == 2, name, " expects a gradient of 2 dimensions");
   if (mode == EmbeddingBagMode::MAX) {
-    const Tensor result = gradient.new_zeros({weights, gradient.size(1)});
+    Tensor result = gradient.new_zeros({weights, gradient.size(1)});
     write(elements_along({name, kernels::kIndexError, Bounds::kSkips}, result, 0, winners),
           gradient, Combine::Sum);
     return result;
@@ -159,7 +159,7 @@ Tensor sample_weights_backward(const Tensor& gradient, const Tensor& weight, con
   TORCH_CHECK(mode == EmbeddingBagMode::SUM,
               "embedding_bag_backward: per_sample_weights only supported for mode='sum'");
   const at::ScalarType dtype = weight.scalar_type();
-  const Tensor result = gradient.new_zeros({indices.numel()});
+  Tensor result = gradient.new_zeros({indices.numel()});
   if (gradient.numel() == 0) return result;
   const Tensor owners =
       saved_owners.numel() > 0 ? saved_owners : bag_of_each(indices, offsets, weight.size(0));

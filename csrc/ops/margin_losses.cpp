@@ -153,7 +153,7 @@ Pairs sum_over_pairs(const Batch& batch, const Tensor& target, bool slopes) {
   const Tensor targets = as_matrix(target), labels = targets.new_empty(targets.sizes(), at::kInt);
   kernels::evaluate({"margin_losses", name, kernels::Function::kFaults}, at::kLong, {labels},
                     {targets, targets.lt(0).cumsum(1), constant(batch.classes())});
-  const Pairs pairs{batch.scores.new_zeros(labels.sizes()), at::zeros_like(labels)};
+  Pairs pairs{batch.scores.new_zeros(labels.sizes()), at::zeros_like(labels)};
   write(elements_along({name}, pairs.repeats, 1, labels), host_scalar(1, at::kInt), Combine::Sum);
   for (const auto part : kernels::stretches(batch.classes(), kLongestLoop)) {
     std::vector<Term> terms{line("LABELS", part.of(labels).unsqueeze(1)),

@@ -40,7 +40,7 @@ void check_images(const Tensor& self, const Tensor& target, const OptionalTensor
           self.sizes().slice(2) == target.sizes().slice(1),
       "nll_loss2d expects an input of size (N, C, H, W) and a target of size (N, H, W), but got ",
       self.sizes(), " and ", target.sizes());
-  TORCH_CHECK(!reference_to(weight) || weight->numel() == self.size(1),
+  TORCH_CHECK(!weight || !weight->defined() || weight->numel() == self.size(1),
               "weight tensor should be defined either for all or no classes");
   expect_dtype(target, at::kLong);
 }
@@ -76,7 +76,7 @@ struct Samples {
       : dim(self.dim() == 1 ? 0 : 1),
         classes(self.size(dim)),
         targets(self.dim() == 1 ? as_scalar(target) : target),
-        weights(reference_to(weight) ? weight->flatten() : Tensor()) {
+        weights(weight && weight->defined() ? weight->flatten() : Tensor()) {
     check_dtype("nll_loss", self.scalar_type(), kFloats);
     if (target.scalar_type() != at::kByte) expect_dtype(target, at::kLong);
     expect_dtype(weights, self.scalar_type());

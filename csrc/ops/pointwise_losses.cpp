@@ -25,7 +25,7 @@ void run_loss(const Function& function, at::ScalarType dtype, const Tensor& out,
   const int64_t count =
       c10::multiply_integers(at::infer_size_dimvector(self.sizes(), target.sizes()));
   if (count == 0) return void(out.fill_(loss_of_nothing(reduction)));
-  kernels::Operand divisor = number(divisor_of(reduction, count), dtype);
+  const kernels::Operand divisor = number(divisor_of(reduction, count), dtype);
   kernels::fold({function, dtype, kernels::value_dtype(dtype)}, {out}, terms, {divisor});
 }
 

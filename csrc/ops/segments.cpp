@@ -19,7 +19,7 @@ using kernels::line;
 
 constexpr int kMinChunkShift = 6;
 constexpr int64_t kMaxUnchunked = 512;
-// Chunks as long as its root keep every loop to some thousands of steps.
+// For one launch. Chunks as long as its square root keep every loop to some thousands of steps.
 constexpr int64_t kMaxPositions = 1 << 24;
 
 // The folds of some segments, with the winners of a maximum if it has them.
@@ -64,8 +64,8 @@ class Window {
     const Tensor edges =
         at::arange(0, positions_ + 1, 1 << chunk_shift_, segments_.starts.options()).expand(sizes);
     const Tensor passed = at::searchsorted(segments_.starts, edges, /*out_int32=*/true);
-    const Tensor starts = edges.slice(-1, 0, -1),
-                 ends = make_empty(starts.sizes(), starts.options());
+    const Tensor starts = edges.slice(-1, 0, -1);
+    const Tensor ends = make_empty(starts.sizes(), starts.options());
     // A chunk in which a segment starts is of no use, and becomes empty.
     kernels::evaluate({"segments", "chunk_ends"}, starts.scalar_type(), {ends},
                       {starts, edges.slice(-1, 1), passed.slice(-1, 0, -1), passed.slice(-1, 1)});
@@ -106,8 +106,9 @@ class Window {
 std::vector<Window> windows_of(const Segments& all, const SegmentFold& fold) {
   const auto from = [&](int64_t position) {
     Segments part = all;
-    if (position > 0)
-      std::tie(part.starts, part.ends) = std::pair(all.starts - position, all.ends - position);
+    if (position == 0) return part;
+    part.starts = all.starts - position;
+    part.ends = all.ends - position;
     return part;
   };
   std::vector<Window> windows;

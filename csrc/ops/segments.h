@@ -8,7 +8,7 @@ namespace torch_ext::ops {
 // Leading dimensions are a batch, which `rows` and `factors` cannot have.
 struct Segments {
   at::Tensor table;      // [..., rows, columns]
-  at::Tensor starts;     // [..., segments]: the first position of each. They must not overlap.
+  at::Tensor starts;     // [..., segments]: each first position. Ascending, and without overlaps.
   at::Tensor ends;       // Positions out of range are left out.
   at::Tensor rows;       // The row at each position. Without it, position k has row k.
   at::Tensor factors;    // What the row at each position is multiplied by, if anything.

@@ -21,7 +21,7 @@ def lstm_by_hand(gates, more_gates, cell, bias, more_bias):
 @each("dtype", DTYPES, core=[torch.float32, torch.float64])
 @pytest.mark.parametrize(("cell", "gates"), [("lstm", 4), ("gru", 3)])
 def test_one_step(cell, gates, dtype):
-    """Enough rows for a small binding range to split, and gates that saturate."""
+    """Enough rows for a small binding range to split, and gates that are strided and saturate."""
     shapes = [(130, 37 * gates), (130, 74 * gates), (130, 37), 37 * gates, 37 * gates]
     first, second, *rest = (sample(shape, dtype, -9, 9, seed=k) for k, shape in enumerate(shapes))
     epsilon = torch.finfo(dtype).eps
