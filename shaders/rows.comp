@@ -42,6 +42,19 @@ void load_stretch(int row[WALKED], uint first) {
 }
 
 #define ELEMENT(h, i) held[h][i][0] REST(DATA, held[h][i])
+
+Accumulator fold_stretch(uint first) {
+  Accumulator total;
+  [[unroll]] for (int h = 0; h < HELD; ++h) {
+    Accumulator states[PACKET];
+    [[unroll]] for (int i = 0; i < PACKET; ++i) states[i] = lift(ELEMENT(h, i));
+    Accumulator state = merge_packet(states);
+    state = choose(POSITION(first, h) < args.packets, state, identity());
+    total = h == 0 ? state : merge(total, state);
+  }
+  return total;
+}
+
 #define FINISH_ARGUMENTS total, SIDE_INPUTS(0) REST(SUMMARY, summary)
 #define STORE_FOR_ROW(offsets, k) if (k > 0) PASTE(move_, k)(offsets[k]);
 
@@ -55,11 +68,7 @@ void main() {
   Accumulator total = identity();
   FOR_EACH_STRETCH {
     load_stretch(row, first);
-    [[unroll]] for (int h = 0; h < HELD; ++h) {
-      Accumulator states[PACKET];
-      [[unroll]] for (int i = 0; i < PACKET; ++i) states[i] = lift(ELEMENT(h, i));
-      if (POSITION(first, h) < end) total = merge(total, merge_packet(states));
-    }
+    total = RESIDENT != 0 ? fold_stretch(first) : merge(total, fold_stretch(first));
   }
   total = merge_team(total);
 

@@ -18,6 +18,7 @@ struct Plan {
   int64_t held = 1;  // Packets in one stretch.
   int64_t team = 1;
   int64_t stretches = 1;  // For each member.
+  bool resident = false;
 };
 
 bool is_data(const Operand& operand) {
@@ -33,21 +34,19 @@ bool rows_interleave(const Loop& loop) {
 
 Plan plan_for(const Loop& loop, const Tuning& tuning) {
   const int64_t length = loop.count(0, loop.inner);
-  Plan plan;
   // Small inputs share the shortest shader.
-  if (loop.numel() * tuning.row_run >= tuning.packet_threshold) {
-    if (!rows_interleave(loop)) {
-      const int64_t widest = tuning.packet_bytes / loop.operands[loop.outputs].size();
-      plan.packet = std::gcd(loop.sizes[0], std::clamp<int64_t>(widest, 1, tuning.row_run));
-    }
-    plan.held = tuning.row_run / plan.packet;
-  }
+  const int64_t run = loop.numel() < tuning.packet_threshold / tuning.row_run ? 1 : tuning.row_run;
+  Plan plan;
   if (!rows_interleave(loop)) {
+    const int64_t widest = tuning.packet_bytes / loop.operands[loop.outputs].size();
+    plan.packet = std::gcd(loop.sizes[0], std::clamp<int64_t>(widest, 1, run));
     const auto wanted = std::bit_ceil<uint64_t>(at::ceil_div(length, tuning.row_run));
     plan.team = std::min<int64_t>({static_cast<int64_t>(wanted), tuning.row_team,
                                    std::bit_floor(loop.device->capabilities().max_workgroup)});
   }
-  plan.stretches = at::ceil_div(length, plan.team * plan.held * plan.packet);
+  plan.held = run / plan.packet;
+  plan.stretches = at::ceil_div(length, plan.team * run);
+  plan.resident = run > 1 && plan.stretches == 1;
   return plan;
 }
 
@@ -61,7 +60,7 @@ bool suits_one_launch(const Loop& loop, const Plan& plan, const Tuning& tuning) 
   constexpr int64_t kIdleShare = 4;
   const int64_t invocations = loop.count(loop.inner, loop.rank()) * plan.team;
   return reachable && plan.stretches <= tuning.max_run &&
-         (plan.stretches <= tuning.split_run || invocations * kIdleShare >= tuning.invocations);
+         (plan.stretches <= tuning.row_stretches || invocations * kIdleShare >= tuning.invocations);
 }
 
 void launch_once(const RowFunction& function, ScalarType compute, Loop loop, const Plan& plan,
@@ -79,12 +78,12 @@ void launch_once(const RowFunction& function, ScalarType compute, Loop loop, con
           .compute = compute,
           .options = {{team_option(plan.team, *loop.device),
                        {"HELD", plan.held},
-                       {"RESIDENT", plan.stretches == 1 && plan.held * plan.packet > 1 ? 1 : 0},
+                       {"RESIDENT", plan.resident ? 1 : 0},
                        {"DATA", data},
                        {"SUMMARY", function.summary}}},
           .arguments = arguments,
           .team_shift = team_shift,
-          .workgroup = static_cast<int>(std::max(plan.team, tuning.workgroup)),
+          .workgroup = static_cast<int>(std::max(plan.team, tuning.row_workgroup)),
           .part = compute,
           .parts = function.parts},
          loop);

@@ -42,6 +42,8 @@ constexpr std::array kFields{
     FIELD(invocations, 262144, 512),
     FIELD(row_team, 512, 8),
     FIELD(row_run, 16, 16),
+    FIELD(row_workgroup, 128, 32),
+    FIELD(row_stretches, 8, 64),
     FIELD(scan_run, 1024, 1024),
     FIELD(scan_packet_bytes, 32, 64),
     FIELD(piecewise_threshold, 1 << 24, 1 << 16),

@@ -26,6 +26,8 @@ struct Tuning {
   int64_t invocations;         // Enough to fill the device.
   int64_t row_team;            // The most invocations that fold a row and then map it.
   int64_t row_run;             // The elements that each of them holds at once.
+  int64_t row_workgroup;       // Where teams are smaller than this.
+  int64_t row_stretches;       // Up to so many runs take one launch, however few the rows.
   int64_t scan_run;            // The most elements of a line for one invocation.
   int64_t scan_packet_bytes;   // packet_bytes along a line.
   int64_t piecewise_threshold;  // From so many elements on, a copy beats a gather by a launch.

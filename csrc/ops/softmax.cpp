@@ -52,6 +52,19 @@ auto backward_of(const char* name) {
              at::ScalarType /*input_dtype*/) { backward(name, op.output, gradient, output, dim); };
 }
 
+// Outside CUDA, ATen would copy a float16 input to float32 first.
+void add_widening_forms(torch::Library& library) {
+  const auto add = [&](const char* name, auto* composite, auto* fused) {
+    library.impl(name, [=](const Tensor& self, int64_t dim, std::optional<at::ScalarType> dtype) {
+      const bool widens = self.scalar_type() == at::kHalf && dtype == at::kFloat;
+      return widens TORCH_EXT_IF_NAMED(&&!self.has_names()) ? fused(self, dim, true)
+                                                            : composite(self, dim, dtype);
+    });
+  };
+  add("softmax.int", TORCH_EXT_NATIVE(softmax, softmax_int), &at::_softmax);
+  add("log_softmax.int", TORCH_EXT_NATIVE(log_softmax, log_softmax_int), &at::_log_softmax);
+}
+
 Tensor safe_softmax(const Tensor& self, int64_t dim, std::optional<at::ScalarType> dtype) {
   const Tensor input = self.to(dtype.value_or(self.scalar_type()));
   Tensor out = make_empty(input.sizes(), input.options());
@@ -106,6 +119,11 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   add_kernel(m, "_safe_softmax", safe_softmax);
   add_kernel(m, "_masked_softmax", masked_softmax);
   add_kernel(m, "_masked_softmax_backward", masked_softmax_backward);
+  add_widening_forms(m);
+}
+
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, m) {
+  add_widening_forms(m);
 }
 
 }  // namespace

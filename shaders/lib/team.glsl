@@ -21,18 +21,17 @@ Accumulator merge_packet(Accumulator states[PACKET]) {
 #define SELF gl_LocalInvocationID.x
 #endif
 
-#if TEAM != ALONE
+// Unlike ?: on arrays, this makes no branch.
+Accumulator choose(bool condition, Accumulator a, Accumulator b) {
+  [[unroll]] for (int p = 0; p < PARTS; ++p) a[p] = condition ? a[p] : b[p];
+  return a;
+}
+
 // Both partners get the same bits.
 Accumulator merge_partners(Accumulator own, Accumulator other, uint distance) {
   bool is_first = (SELF & distance) == 0;
-  Accumulator first, second;
-  [[unroll]] for (int p = 0; p < PARTS; ++p) {
-    first[p] = is_first ? own[p] : other[p];
-    second[p] = is_first ? other[p] : own[p];
-  }
-  return merge(first, second);
+  return merge(choose(is_first, own, other), choose(is_first, other, own));
 }
-#endif
 
 #define CROSSES_SUBGROUPS (TEAM > WITHIN_SUBGROUP || (TEAM != ALONE && LANES == 1))
 #if CROSSES_SUBGROUPS

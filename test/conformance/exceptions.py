@@ -183,6 +183,21 @@ EXCEPTIONS = [
         dtypes="b?float16",
         forms="gradient",
     ),
+    Exempt(
+        "(masked.)?log_softmax",
+        "The CPU rounds the sum of exponentials to the dtype before it takes the logarithm.",
+        AS_THE_CPU,
+        dtypes="b?float16",
+    ),
+    Exempt(
+        r".*(batch|instance)_norm.*",
+        "The CPU normalises with statistics that it has rounded to the dtype.",
+        AS_THE_CPU,
+        dtypes="b?float16",
+    ),
+    Exempt(
+        "native_layer_norm", ILL_CONDITIONED, AS_THE_CPU, dtypes="float16|float32", forms="gradient"
+    ),
     Exempt("logit", "The CPU rounds the odds to float16 first.", AS_THE_CPU, dtypes="float16"),
     Exempt("asin", ROUNDED_STEPS, AS_THE_CPU, dtypes="float16", forms="gradient"),
     Exempt("ldexp", ILL_CONDITIONED, AS_THE_CPU, dtypes="float32", forms="gradient"),

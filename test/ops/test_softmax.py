@@ -40,7 +40,9 @@ def test_half_to_float(dtype):
     def softmax(x):
         return x.float().softmax(1) if x.is_cpu else aten._softmax(x, 1, True)
 
-    close.using(gradients=True)(softmax, torch.randn(5, 64).to(dtype))
+    x = torch.randn(5, 64).to(dtype)
+    close.using(gradients=True)(softmax, x)
+    close.using(gradients=True)(torch.log_softmax, x, 1, torch.float32)
 
 
 def test_out_may_be_the_input(row_plan):
