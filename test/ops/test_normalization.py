@@ -71,6 +71,13 @@ def test_half_inputs_take_float32_parameters(dtype):
         fails(layer, x.double())
 
 
+@pytest.mark.core
+def test_doubles_train_with_or_without_float64():
+    for layer in (nn.RMSNorm(6), nn.BatchNorm1d(6)):
+        x = torch.randn(5, 6, dtype=torch.float64)
+        trains(layer.double(), x, close.using(gradients=True, rtol=1e-12, atol=1e-12))
+
+
 def test_empty_inputs():
     trains(nn.GroupNorm(2, 4), torch.randn(0, 4, 5))
     trains(nn.LayerNorm(5), torch.randn(0, 5))
