@@ -1,5 +1,5 @@
 // A fold to the count, the mean and the sum of squared deviations, in 4 or 6 parts. Chan's update
-// keeps them stable, and the mean is a pair so that data far from zero loses nothing to its rounding.
+// keeps them stable, and the mean is a pair so that data far from zero loses nothing to rounding.
 #define COUNT 0
 #define MEAN_HIGH 1
 #define MEAN_LOW 2

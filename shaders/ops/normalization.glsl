@@ -75,7 +75,8 @@ T op(T scale, T x, T weight) { return x * scale * weight; }
 #endif
 
 // The gradient of x loses its components along the ones and along the normalised x.
-#if defined(OP_layer_norm_backward) || defined(OP_rms_norm_backward) || defined(OP_batch_norm_backward)
+#if defined(OP_layer_norm_backward) || defined(OP_rms_norm_backward) || \
+    defined(OP_batch_norm_backward)
 #ifdef PARTS
 #include "lib/sums.glsl"
 
