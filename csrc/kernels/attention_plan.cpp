@@ -2,7 +2,7 @@
 
 #include <ATen/ceil_div.h>
 
-#include <bit>
+#include <optional>
 
 #include "csrc/kernels/tuning.h"
 
@@ -13,16 +13,15 @@ using enum AttentionPass;
 
 // Up to so many own rows, as in decoding, a pass only waits for memory.
 constexpr int64_t kFewRows = 8;
+constexpr int64_t kRegistersForSums = 64;
 
-// The shader's length grows with the product of width, rows and columns.
-std::optional<AttentionPlan> plan_lanes(const vulkan::Device& device, int64_t own_rows,
-                                        int64_t depth) {
-  const Tuning& tuning = tuning_of(device);
-  if (depth > tuning.attention_lane_depth) return {};
+// A second row shares each load, and pays while the rows and their sums are few.
+std::optional<AttentionPlan> plan_lanes(const vulkan::Device& device, AttentionPass pass,
+                                        int64_t own_rows, int64_t depth) {
+  if (depth > tuning_of(device).attention_lane_depth) return {};
   const int64_t lanes = device.capabilities().subgroup_size;
-  const int64_t rows = own_rows > lanes && depth <= 128 ? tuning.attention_lane_rows : 1;
-  return {{"attention_lanes", lanes, 1, rows, std::max<int64_t>(tuning.attention_lane_columns, 4),
-           at::round_up<int64_t>(depth, 8)}};
+  const int64_t rows = pass == Forward && own_rows > lanes && depth <= 64 ? 2 : 1;
+  return {{"attention_lanes", lanes, 1, rows, 4, at::round_up<int64_t>(depth, 8)}};
 }
 
 // A subgroup takes two rows of matrices where its registers hold them, which halves its loads of
@@ -30,22 +29,24 @@ std::optional<AttentionPlan> plan_lanes(const vulkan::Device& device, int64_t ow
 std::optional<AttentionPlan> plan_matrices(const vulkan::Capabilities& has, AttentionPass pass,
                                            c10::ScalarType dtype, int64_t depth) {
   constexpr int64_t kSubgroups = 4;
-  constexpr int64_t kStep = 32;
   const bool supported = (dtype == c10::kHalf && has.cooperative_matrix) ||
                          (dtype == c10::kBFloat16 && has.bfloat16_matrix);
   if (!supported || depth > (pass == Forward ? 256 : 128)) return {};
   const int64_t lanes = has.subgroup_size;
-  const int64_t down = pass == Forward && depth <= 64 ? 2 : 1;
-  const int64_t subgroup_rows = down * has.matrix_shape.m;
+  const auto [m, n, k] = has.matrix_shape;
+  const int64_t side = std::max(n, k);
+  const int64_t down = pass == Forward && 2 * m * depth <= kRegistersForSums * lanes ? 2 : 1;
+  const int64_t subgroup_rows = down * m;
   const int64_t team = std::max(lanes / subgroup_rows, 2 / down);
   const AttentionPlan plan{.engine = "attention_matrices",
                            .workgroup = kSubgroups * lanes,
                            .team = team,
                            .rows = subgroup_rows * team / lanes,
-                           .columns = kStep / team,
-                           .width = at::round_up<int64_t>(depth, 16),
+                           .columns = 2 * side / team,
+                           .width = at::round_up(depth, side),
                            .cooperative = dtype == c10::kHalf ? 1 : 2};
-  const int64_t shared_bytes = plan.block() * (4 * kStep + 16) + 2 * kStep * (2 * plan.width + 16);
+  const int64_t shared_bytes =
+      plan.block() * (4 * plan.step() + 16) + 2 * plan.step() * (2 * plan.width + 16);
   if (plan.columns < 8 || plan.workgroup > has.max_workgroup || shared_bytes > has.max_shared_bytes)
     return {};
   return plan;
@@ -54,7 +55,6 @@ std::optional<AttentionPlan> plan_matrices(const vulkan::Capabilities& has, Atte
 AttentionPlan plan_tiles(const vulkan::Capabilities& has, AttentionPass pass, c10::ScalarType dtype,
                          int64_t own_rows, int64_t depth) {
   constexpr int64_t kMaxWidth = 256;
-  constexpr int64_t kRegistersForSums = 64;
   const int64_t words = dtype == c10::kDouble ? 2 : 1;
   const auto fits = [&](const AttentionPlan& plan) {
     const int64_t quads =
@@ -76,7 +76,7 @@ AttentionPlan plan_tiles(const vulkan::Capabilities& has, AttentionPass pass, c1
 AttentionPlan plan_attention(const vulkan::Device& device, AttentionPass pass,
                              c10::ScalarType dtype, int64_t own_rows, int64_t depth) {
   const vulkan::Capabilities& has = device.capabilities();
-  auto plan = plan_lanes(device, own_rows, depth);
+  auto plan = plan_lanes(device, pass, own_rows, depth);
   if (!plan && own_rows > kFewRows) plan = plan_matrices(has, pass, dtype, depth);
   return plan ? *plan : plan_tiles(has, pass, dtype, own_rows, depth);
 }

@@ -48,8 +48,6 @@ constexpr std::array kFields{
     FIELD(scan_packet_bytes, 32, 64),
     FIELD(piecewise_threshold, 1 << 24, 1 << 16),
     FIELD(attention_lane_depth, 0, 512),
-    FIELD(attention_lane_rows, 1, 2),
-    FIELD(attention_lane_columns, 4, 4),
     FIELD(attention_groups, 256, 4),
     FIELD(attention_span, 128, 1024),
     FIELD(attention_stretch, 1 << 27, 1 << 22),

@@ -48,13 +48,11 @@ struct Tuning {
   int64_t max_steps;         // The most steps through the depth for one invocation.
   int64_t refine_division;
 
-  int64_t attention_lane_depth;    // The deepest head that an invocation keeps to itself,
-  int64_t attention_lane_rows;     // and then its own rows
-  int64_t attention_lane_columns;  // and the streamed rows of a step.
-  int64_t attention_groups;        // Enough workgroups to fill the device.
-  int64_t attention_span;          // The fewest streamed rows that justify another.
-  int64_t attention_stretch;       // The most streamed elements of a side for one.
-  int64_t attention_launch;        // The most multiply-adds of a dispatch without tensor cores.
+  int64_t attention_lane_depth;  // The deepest head that an invocation keeps to itself.
+  int64_t attention_groups;      // Enough workgroups to fill the device.
+  int64_t attention_span;        // The fewest streamed rows that justify another.
+  int64_t attention_stretch;     // The most streamed elements of a side for one.
+  int64_t attention_launch;      // The most multiply-adds of a dispatch without tensor cores.
 };
 
 const Tuning& tuning_of(const vulkan::Device& device);
