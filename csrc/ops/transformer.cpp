@@ -148,9 +148,9 @@ at::Tensor encoder_layer(const at::Tensor& source, int64_t features, int64_t hea
     return at::linear(uses_gelu ? at::gelu_(hidden) : hidden.relu_(), weight_2, bias_2);
   };
   const auto residual = [&](const at::Tensor& x, const auto& block, const at::Tensor& weight,
-                            const at::Tensor& bias) -> at::Tensor {
-    if (norm_first) return block(at::layer_norm(x, {features}, weight, bias, eps)).add_(x);
-    return at::layer_norm(block(x).add_(x), {features}, weight, bias, eps);
+                            const at::Tensor& bias) {
+    if (norm_first) return x + block(at::layer_norm(x, {features}, weight, bias, eps));
+    return at::layer_norm(x + block(x), {features}, weight, bias, eps);
   };
   at::Tensor x = padding ? padding->pad(source) : source;
   x = residual(x, attend, norm_weight_1, norm_bias_1);
