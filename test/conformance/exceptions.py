@@ -153,7 +153,28 @@ EXCEPTIONS = [
     ),
     Exempt("pow|__rpow__", ILL_CONDITIONED, AS_THE_CPU, dtypes="complex64", forms="gradient"),
     Exempt(
-        "nn.functional.scaled_dot_product_attention", ILL_CONDITIONED, AS_THE_CPU, dtypes="float32"
+        "nn.functional.scaled_dot_product_attention",
+        ILL_CONDITIONED,
+        AS_THE_CPU,
+        dtypes="float32|b?float16",
+    ),
+    Exempt(
+        "nn.functional.multi_head_attention_forward", ILL_CONDITIONED, AS_THE_CPU, dtypes="float32"
+    ),
+    Exempt(
+        "nn.functional.scaled_dot_product_attention",
+        "Fused kernels start from the rounded output, and the CPU fuses only some samples. Against"
+        " float64, among gradients up to 52, its kernel is off by 0.040 and the device by 0.038.",
+        {"rtol": 0, "atol": 0.04},
+        dtypes="float16",
+        forms="gradient",
+    ),
+    Exempt(
+        "nn.functional.scaled_dot_product_attention",
+        "Likewise: in bfloat16, both are off by up to 0.32.",
+        {"rtol": 0, "atol": 0.32},
+        dtypes="bfloat16",
+        forms="gradient",
     ),
     Exempt(
         "nn.functional.ctc_loss",
@@ -273,7 +294,6 @@ MAY_FALL_BACK = {
     r"|solve(?!_triangular)|svd).*|_?cholesky.*|geqrf|ormqr|lu_unpack|triangular_solve",
     "sparse layouts": r"_to_sparse.*|_to_dense|_coalesce|sparse_mask|sparse_sampled_addmm"
     r"|_sparse_mm_reduce_impl.*",
-    "neural-network layers": r".*(attention).*",
     "resizing as OpenCV does": "_upsample_inter_area2d",
 }
 

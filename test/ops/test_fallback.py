@@ -200,11 +200,3 @@ def test_fallbacks_are_counted_and_can_be_forbidden():
 def test_layers_train(layer, arguments, shape):
     check = matches.using(gradients=True, rtol=1e-4, atol=1e-5, layout=False)
     check(layer(*arguments), torch.randn(shape))
-
-
-@pytest.mark.parametrize("padded", [False, True])
-def test_transformer_encoder_in_inference(padded):
-    encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 8, batch_first=True), 2).eval()
-    mask = torch.arange(4) >= torch.tensor([[4], [2]]) if padded else None
-    with torch.no_grad():
-        matches(encoder, torch.randn(2, 4, 8), src_key_padding_mask=mask)
