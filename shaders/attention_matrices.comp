@@ -135,7 +135,12 @@ void rescale(PerRow factors) {
   EACH(r, ROWS) EACH(w, min(COLUMNS, MATRIX_N) / 4) {
     exchange[OWN_WORDS(r, 4) + w] = uvec4(floatBitsToUint(factors[r]));
   }
+#if SOFTWARE_DEVICE
+  // Lavapipe takes any barrier for the whole workgroup's, and only some subgroups come here.
+  subgroupMemoryBarrierShared();
+#else
   subgroupBarrier();
+#endif
   EACH(down, DOWN) {
     SumMatrix spread;
     coopMatLoad(spread, EXCHANGED(down, 0), BY_ROWS);

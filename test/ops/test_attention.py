@@ -49,9 +49,10 @@ def test_halves_with_a_boolean_mask(tuning):
 @pytest.mark.core
 def test_halves_deeper_than_a_step_in_inference(tuning):
     query, key, value = inputs(40, 70, 36, value_depth=19, dtype=torch.half)
-    # Scores that grow along the keys make each step rescale the sums.
+    # Scores that grow along the keys make each step rescale the sums, but not in every subgroup.
+    query[:, 16:24] = 0
     key = key * torch.linspace(0.1, 8, 70).half().unsqueeze(1)
-    matches.using(gradients=False, rtol=2e-3, atol=2e-3)(attend, query, key, value, is_causal=True)
+    matches.using(gradients=False, rtol=2e-3, atol=2e-3)(attend, query, key, value)
 
 
 def test_heads_wider_than_a_workgroup_sums():
