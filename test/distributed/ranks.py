@@ -180,8 +180,7 @@ def train(model, inputs, **options):
     optimizer = torch.optim.SGD(parallel.parameters(), lr=0.1, foreach=False)
     for _ in range(3):
         optimizer.zero_grad()
-        with torch_ext.strict(False):
-            parallel(inputs).square().mean().backward()
+        parallel(inputs).square().mean().backward()
         optimizer.step()
     return model.state_dict()
 
@@ -195,6 +194,24 @@ def data_parallel(device):
     model.unused = nn.Parameter(torch.ones(2))
     model.to(device)
     return plain, train(model, inputs, find_unused_parameters=True, gradient_as_bucket_view=True)
+
+
+@check
+def sync_batch_norm_equals_batch_norm_of_the_whole_batch():
+    torch.manual_seed(0)
+    whole = torch.randn(8, 3, 4, 4, requires_grad=True)
+    weights, share = torch.randn_like(whole), slice(0, 3) if RANK == 0 else slice(3, 8)
+    plain, synced = nn.BatchNorm2d(3), nn.SyncBatchNorm(3).to(DEVICE)
+    part = whole.detach()[share].to(DEVICE).requires_grad_()
+    expected, found = plain(whole), synced(part)
+    expected.backward(weights)
+    found.backward(weights[share].to(DEVICE))
+    dist.all_reduce(synced.weight.grad)
+    torch.testing.assert_close(
+        (found, part.grad, synced.weight.grad, synced.state_dict()),
+        (expected[share], whole.grad[share], plain.weight.grad, plain.state_dict()),
+        check_device=False,
+    )
 
 
 @check
