@@ -7,6 +7,7 @@ import torch
 
 from torch_ext._indices import CURRENT, DeviceLike, index_of
 from torch_ext._native import C
+from torch_ext.graphs import *  # noqa: F403
 from torch_ext.memory import *  # noqa: F403
 from torch_ext.streams import *  # noqa: F403
 

@@ -5,6 +5,7 @@
 #include "csrc/kernels/order.h"
 #include "csrc/kernels/tuning.h"
 #include "csrc/runtime/generator.h"
+#include "csrc/runtime/graph.h"
 
 namespace torch_ext::kernels {
 namespace {
@@ -14,6 +15,16 @@ constexpr int64_t kWordsInBlock = 4;
 // The only place where a generator's state reaches a launch.
 std::array<Operand, 2> seed_and_offset(const Loop& loop,
                                        const std::optional<at::Generator>& generator) {
+  if (const auto state = runtime::advance_in_capture(generator, *loop.device)) {
+    const auto word_at = [&](vulkan::Address address) {
+      return Operand{.source = Source::Memory,
+                     .dtype = at::kUInt64,
+                     .seen_as = at::kUInt64,
+                     .origin = static_cast<int64_t>(address),
+                     .strides = c10::DimVector(loop.rank(), 0)};
+    };
+    return {word_at(*state), word_at(*state + offsetof(runtime::GeneratorState, offset))};
+  }
   const auto device = static_cast<c10::DeviceIndex>(loop.device->index());
   const auto [seed, offset] = runtime::advance(generator, device);
   return {constant(seed), constant(offset)};

@@ -13,6 +13,7 @@
 #include "csrc/ops/arguments.h"
 #include "csrc/ops/same_device.h"
 #include "csrc/runtime/device.h"
+#include "csrc/runtime/graph.h"
 #include "csrc/vulkan/instance.h"
 
 namespace torch_ext::ops {
@@ -152,7 +153,9 @@ struct Staged final : c10::OperatorKernel {
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet /*keys*/, Stack* stack) const {
     const c10::FunctionSchema& schema = op.schema();
     Stack arguments = torch::jit::pop(*stack, schema.arguments().size());
-    auto work = c10::make_intrusive<StagedWork>(common_device(schema, arguments));
+    const c10::Device device = common_device(schema, arguments);
+    runtime::refuse_in_capture(device.index(), schema.name());
+    auto work = c10::make_intrusive<StagedWork>(device);
     // An operator gives its work, and before that perhaps its first argument.
     if (schema.returns().size() == 2) stack->push_back(arguments.front());
     stack->emplace_back(c10::intrusive_ptr<c10d::Work>(work));

@@ -85,6 +85,9 @@ void copy_on_device(const at::Tensor& to, const at::Tensor& from) {
 // The device copies pinned memory itself, in stream order, so the host need not wait for it.
 bool copy_pinned(vulkan::Work work, const at::Tensor& on_device, const void* host, bool blocking) {
   vulkan::Device& device = runtime::device_at(on_device.device().index());
+  if (device.stream().recording() && runtime::is_pinned(host)) {
+    device.stream().refuse_if_diverted("A copy to or from pinned memory");
+  }
   const auto pinned = runtime::pinned_address(device, host);
   if (!pinned) return false;
   vulkan::Stream& stream = device.stream();

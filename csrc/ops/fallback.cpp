@@ -13,6 +13,7 @@
 #include "csrc/ops/same_device.h"
 #include "csrc/runtime/device.h"
 #include "csrc/runtime/generator.h"
+#include "csrc/runtime/graph.h"
 
 namespace torch_ext::ops {
 namespace {
@@ -45,6 +46,7 @@ void run_on_mirrors(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
                               " returns a view, which the CPU cannot make of device memory");
   const Values arguments = Values(*stack).last(schema.arguments().size());
   const c10::Device device = common_device(schema, torch::jit::last(*stack, arguments.size()));
+  runtime::refuse_in_capture(device.index(), "The CPU fallback of " + schema.name());
   note_fallback(schema.name());
   RECORD_USER_SCOPE("CPU fallback");
 

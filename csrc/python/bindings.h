@@ -6,6 +6,7 @@
 namespace torch_ext {
 
 void bind_fused(py::module_& m);
+void bind_graphs(py::module_& m);
 void bind_memory(py::module_& m);
 void bind_profiling(py::module_& m);
 void bind_shaders(py::module_& m);

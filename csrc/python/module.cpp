@@ -57,6 +57,7 @@ PYBIND11_MODULE(MODULE_NAME, m) {
   m.def("tune", torch::wrap_pybind_function(kernels::tune));
   m.attr("MAX_DEVICES") = vulkan::kMaxDevices;
   bind_fused(m);
+  bind_graphs(m);
   bind_memory(m);
   bind_profiling(m);
   bind_shaders(m);

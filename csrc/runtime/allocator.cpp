@@ -4,6 +4,7 @@
 #include "csrc/runtime/device.h"
 #include "csrc/runtime/memory_kinds.h"
 #include "csrc/vulkan/instance.h"
+#include "csrc/vulkan/recording.h"
 #include "csrc/vulkan/stream_pool.h"
 #include "csrc/vulkan/trace.h"
 
@@ -29,7 +30,7 @@ struct DeviceCache final : BlockCache {
 
   bool destroy_segment(vulkan::Address address) override {
     const vulkan::Buffer* buffer = &vulkan::Buffer::holding(address);
-    if (!buffer->is_idle()) return false;
+    if (!buffer->is_idle() || vulkan::Batch::is_held(*buffer)) return false;
     delete buffer;
     return true;
   }
@@ -57,6 +58,14 @@ DeviceCache& cache_of(const vulkan::Device& device) {
 
 c10::Device place_of(const vulkan::Device& device) {
   return {kDeviceType, static_cast<c10::DeviceIndex>(device.index())};
+}
+
+// A graph is one sequence, whichever streams it was captured from.
+Arena arena_of(const vulkan::Device& device, vulkan::Memory memory) {
+  vulkan::Stream& stream = device.stream();
+  const auto recording = stream.recording();
+  return recording ? Arena{device.streams().find(0), memory, recording->pool()}
+                   : Arena{&stream, memory};
 }
 
 void tell_profiler(const vulkan::Device& device, vulkan::Address address, int64_t change) {
@@ -148,7 +157,7 @@ c10::DataPtr allocate(vulkan::Device& device, size_t size, vulkan::Memory memory
   const bool mapped = memory != vulkan::Memory::Device;
   // An empty tensor needs an address only to remember its kind.
   if (size == 0 && !mapped) return {nullptr, place_of(device)};
-  Block* block = cache_of(device).allocate({&device.stream(), memory}, std::max<size_t>(size, 1));
+  Block* block = cache_of(device).allocate(arena_of(device, memory), std::max<size_t>(size, 1));
   if (mapped) count_mapped_blocks(1);
   if (c10::memoryProfilingEnabled()) {
     tell_profiler(device, block->address, static_cast<int64_t>(block->size));

@@ -36,6 +36,7 @@ struct BySize {
 struct Arena {
   vulkan::Stream* stream;  // Its barriers order the next use of a freed block. Null on the host.
   vulkan::Memory memory;
+  uint64_t graph_pool = 0;  // Nonzero for what graphs keep to themselves.
 
   bool operator==(const Arena&) const = default;
 };

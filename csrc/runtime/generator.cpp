@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "csrc/runtime/device.h"
+#include "csrc/runtime/graph.h"
 
 namespace torch_ext::runtime {
 namespace {
@@ -17,7 +18,11 @@ class Generator final : public c10::GeneratorImpl {
   explicit Generator(c10::DeviceIndex index)
       : GeneratorImpl({kDeviceType, index}, c10::DispatchKeySet(c10::DispatchKey::PrivateUse1)) {}
 
-  void set_current_seed(uint64_t seed) override { state_ = {seed, 0}; }
+  void set_current_seed(uint64_t seed) override {
+    refuse_in_capture(device_.index(), "Seeding a generator");
+    state_ = {seed, 0};
+  }
+
   uint64_t current_seed() const override { return state_.seed; }
   void set_offset(uint64_t offset) override { state_.offset = offset; }
   uint64_t get_offset() const override { return state_.offset; }
@@ -70,16 +75,25 @@ const at::Generator& default_generator(c10::DeviceIndex index) {
   return generators[index < 0 ? current_device() : index];
 }
 
-GeneratorState advance(const std::optional<at::Generator>& generator, c10::DeviceIndex index) {
-  // CUDA's offsets are multiples of this, and code that sets offsets expects them.
-  constexpr uint64_t kStep = 4;
+at::Generator generator_or_default(const std::optional<at::Generator>& generator,
+                                   c10::DeviceIndex index) {
   at::Generator chosen = generator && generator->defined() ? *generator : default_generator(index);
   TORCH_CHECK(chosen.device().is_privateuseone(), "Expected a '", kDeviceType,
               "' device type for generator but found '", chosen.device().type(), "'");
-  const std::scoped_lock lock(chosen.mutex());
-  const GeneratorState state{chosen.current_seed(), chosen.get_offset()};
-  chosen.set_offset(state.offset + kStep);
+  return chosen;
+}
+
+GeneratorState advance_by(at::Generator generator, uint64_t distance) {
+  const std::scoped_lock lock(generator.mutex());
+  const GeneratorState state{generator.current_seed(), generator.get_offset()};
+  generator.set_offset(state.offset + distance);
   return state;
+}
+
+GeneratorState advance(const std::optional<at::Generator>& generator, c10::DeviceIndex index) {
+  // CUDA's offsets are multiples of this, and code that sets offsets expects them.
+  constexpr uint64_t kStep = 4;
+  return advance_by(generator_or_default(generator, index), kStep);
 }
 
 at::Generator cpu_generator_for(GeneratorState state) {

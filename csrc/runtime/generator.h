@@ -15,8 +15,13 @@ at::Generator make_generator(c10::DeviceIndex index);
 
 const at::Generator& default_generator(c10::DeviceIndex index);
 
-// Gives the state of `generator`, or else of the device's default one, and moves it on. One state
-// selects enough numbers for a tensor of any size.
+at::Generator generator_or_default(const std::optional<at::Generator>& generator,
+                                   c10::DeviceIndex index);
+
+// Gives the generator's state, and moves it on.
+GeneratorState advance_by(at::Generator generator, uint64_t distance);
+
+// For one draw: a state selects enough numbers for a tensor of any size.
 GeneratorState advance(const std::optional<at::Generator>& generator, c10::DeviceIndex index);
 
 // A CPU generator that stands for the numbers that `state` selects.

@@ -2,7 +2,9 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
 #include "csrc/runtime/allocator.h"
+#include "csrc/runtime/compat.h"
 #include "csrc/runtime/device.h"
+#include "csrc/vulkan/recording.h"
 #include "csrc/vulkan/stream_pool.h"
 #include "csrc/vulkan/trace.h"
 
@@ -14,6 +16,7 @@ thread_local c10::DeviceIndex current_index = 0;
 struct Event {
   vulkan::Point point;
   std::shared_ptr<vulkan::Timestamp> time;
+  std::weak_ptr<vulkan::Recording> capture;  // That the event was recorded in.
 
   vulkan::Stream& stream() const {
     vulkan::Device::get(point.stream->device().index());  // It refuses a forked child.
@@ -101,6 +104,12 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
     return stream_of(stream).query(stream_of(stream).mark().ticket);
   }
 
+#if TORCH_EXT_TORCH_AT_LEAST(12)
+  bool isStreamCapturing(const c10::Stream& stream) const override {
+    return stream_of(stream).recording() != nullptr;
+  }
+#endif
+
   void synchronizeStream(const c10::Stream& stream) const override {
     stream_of(stream).synchronize();
   }
@@ -119,13 +128,17 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
                 " cannot be recorded on ", stream);
     const auto time =
         flag != c10::EventFlag::PYTORCH_DEFAULT ? std::make_shared<vulkan::Timestamp>() : nullptr;
-    const Event now{stream_of(stream).record(time), time};
+    const Event now{stream_of(stream).record(time), time, stream_of(stream).recording()};
     if (*event == nullptr) *event = new Event;
     *static_cast<Event*>(*event) = now;
   }
 
   void block(void* event, const c10::Stream& stream) const override {
-    if (event != nullptr) stream_of(stream).follow(event_at(event).point);
+    if (event == nullptr) return;
+    const Event recorded = event_at(event);
+    const auto capture = recorded.capture.lock();
+    if (capture && capture->is_open()) return capture->join(stream_of(stream));
+    stream_of(stream).follow(recorded.point);
   }
 
   bool queryEvent(void* event) const override {

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstring>
+#include <mutex>
+#include <set>
 
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/batch_trace.h"
@@ -17,6 +19,9 @@ constexpr auto kWorkStages = Stage::eComputeShader | Stage::eTransfer;
 constexpr auto kWrites = Access::eShaderWrite | Access::eTransferWrite;
 constexpr auto kReads = Access::eShaderRead | Access::eTransferRead;
 
+std::mutex holds_mutex;
+auto& holds = *new std::multiset<const Buffer*>;
+
 void barrier(vk::CommandBuffer commands, vk::PipelineStageFlags stages, vk::AccessFlags access) {
   const vk::MemoryBarrier memory{.srcAccessMask = kWrites, .dstAccessMask = access};
   commands.pipelineBarrier(kWorkStages, stages, {}, memory, {}, {});
@@ -24,19 +29,34 @@ void barrier(vk::CommandBuffer commands, vk::PipelineStageFlags stages, vk::Acce
 
 }  // namespace
 
-Batch::Batch(Device& device) : device_(device) {
+Batch::Batch(Device& device, bool reusable) : device_(device), reusable_(reusable) {
   const vk::Device owner = device.handle();
   pool_ = owner.createCommandPool({.flags = vk::CommandPoolCreateFlagBits::eTransient,
                                    .queueFamilyIndex = device.capabilities().queue_family});
-  buffer_ = owner.allocateCommandBuffers({.commandPool = pool_, .commandBufferCount = 1}).front();
+  const auto level =
+      reusable ? vk::CommandBufferLevel::eSecondary : vk::CommandBufferLevel::ePrimary;
+  buffer_ =
+      owner.allocateCommandBuffers({.commandPool = pool_, .level = level, .commandBufferCount = 1})
+          .front();
 }
 
-Batch::~Batch() = default;
+Batch::~Batch() {
+  vk::Device(device_.handle()).destroyCommandPool(pool_);
+  const std::scoped_lock lock(holds_mutex);
+  for (const Buffer* buffer : held_) holds.erase(holds.find(buffer));
+}
+
+bool Batch::is_held(const Buffer& buffer) {
+  const std::scoped_lock lock(holds_mutex);
+  return holds.contains(&buffer);
+}
 
 void Batch::begin(int stream, Ticket ticket) {
   vk::Device(device_.handle()).resetCommandPool(pool_);
-  vk::CommandBuffer(buffer_).begin(
-      vk::CommandBufferBeginInfo{.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit});
+  using enum vk::CommandBufferUsageFlagBits;
+  const vk::CommandBufferInheritanceInfo nothing;
+  vk::CommandBuffer(buffer_).begin(vk::CommandBufferBeginInfo{
+      .flags = reusable_ ? eSimultaneousUse : eOneTimeSubmit, .pInheritanceInfo = &nothing});
   stream_ = stream;
   ticket_ = ticket;
   bound_ = nullptr;
@@ -48,7 +68,7 @@ void Batch::begin(int stream, Ticket ticket) {
 template <class Record>
 void Batch::record(Work work, const char* name, uint64_t bytes, const Record& command) {
   ++commands_;
-  if (!is_traced()) [[likely]] {
+  if (!is_traced() || reusable_) [[likely]] {
     return command();
   }
   if (!trace_) trace_ = std::make_unique<BatchTrace>(device_, buffer_);
@@ -57,10 +77,15 @@ void Batch::record(Work work, const char* name, uint64_t bytes, const Record& co
   trace_->after();
 }
 
-Buffer& Batch::use(const Range& range) const {
+Buffer& Batch::use(const Range& range) {
   Buffer& buffer = Buffer::holding(range.begin, range.size());
   if (&buffer.device() != &device_) throw std::runtime_error("An operand is on another device.");
-  buffer.note_use(stream_, ticket_);
+  if (!reusable_) [[likely]] {
+    buffer.note_use(stream_, ticket_);
+  } else if (std::ranges::find(held_, &buffer) == held_.end()) {
+    const std::scoped_lock lock(holds_mutex);
+    holds.insert(held_.emplace_back(&buffer));
+  }
   return buffer;
 }
 
@@ -115,8 +140,8 @@ void Batch::dispatch(const Launch& launch, const Grid& grid, Hazards& hazards) {
     // A word for each launch names the culprit, and spares barriers between reporters.
     const Slot status = borrow_slot(std::array{0U});
     add(status);
-    const auto* code = Buffer::holding(status.origin).mapped(status.origin);
-    statuses_.push_back({reinterpret_cast<const uint32_t*>(code), &pipeline});
+    auto* code = Buffer::holding(status.origin).mapped(status.origin);
+    statuses_.push_back({reinterpret_cast<uint32_t*>(code), &pipeline});
   }
   const size_t pushed_bytes = pipeline.spilled ? 0 : launch.arguments.size_bytes();
   if (pipeline.spilled) add(borrow_slot(launch.arguments));
@@ -163,6 +188,18 @@ void Batch::copy(Work work, Address to, Address from, uint64_t size, Hazards& ha
   cost_ += 2 * size;
 }
 
+void Batch::execute(std::shared_ptr<const Batch> reusable, Hazards& hazards) {
+  for (Buffer* buffer : reusable->held_) buffer->note_use(stream_, ticket_);
+  const Range everything{0, UINT64_MAX};
+  if (hazards.admit({&everything, 1}, {})) barrier(buffer_, kWorkStages, kReads | kWrites);
+  record(Work::Dispatch, "graph replay", reusable->cost_,
+         [&] { vk::CommandBuffer(buffer_).executeCommands(vk::CommandBuffer(reusable->buffer_)); });
+  bound_ = nullptr;
+  cost_ += reusable->cost_;
+  statuses_.insert(statuses_.end(), reusable->statuses_.begin(), reusable->statuses_.end());
+  executed_.push_back(std::move(reusable));
+}
+
 void Batch::time_end(std::shared_ptr<Timestamp> time) {
   require_timestamps(device_.capabilities());
   if (clock_ == VK_NULL_HANDLE) {
@@ -186,14 +223,19 @@ std::exception_ptr Batch::retire() {
   if (end_time_) read_timestamps(device_, clock_, {&end_time_->ticks, 1});
   end_time_.reset();
   std::exception_ptr fault;
-  try {
-    for (const auto& [code, pipeline] : statuses_) {
-      if (*code != 0) pipeline->on_fault(*code);
+  for (const auto& [code, pipeline] : statuses_) {
+    try {
+      // A reusable batch's words serve again.
+      if (const uint32_t found = *code; found != 0) {
+        *code = 0;
+        pipeline->on_fault(found);
+      }
+    } catch (...) {
+      if (!fault) fault = std::current_exception();
     }
-  } catch (...) {
-    fault = std::current_exception();
   }
   statuses_.clear();
+  executed_.clear();
   return fault;
 }
 

@@ -56,12 +56,17 @@ class Batch {
   // The most that one call of borrow() gives.
   static constexpr uint64_t kMaxBorrow = uint64_t{4} << 20;
 
-  explicit Batch(Device& device);
+  // A reusable batch is never submitted. Other batches execute it, any number of times.
+  explicit Batch(Device& device, bool reusable = false);
   ~Batch();
+
+  // Whether a reusable batch names the buffer, which must then outlive it.
+  static bool is_held(const Buffer& buffer);
 
   void begin(int stream, Ticket ticket);
   void dispatch(const Launch& launch, const Grid& grid, Hazards& hazards);
   void copy(Work work, Address to, Address from, uint64_t size, Hazards& hazards);
+  void execute(std::shared_ptr<const Batch> reusable, Hazards& hazards);
   // Call last. retire() sets `time` to when the commands so far had finished.
   void time_end(std::shared_ptr<Timestamp> time);
   // Host memory that stays untouched until the batch has finished.
@@ -76,17 +81,18 @@ class Batch {
 
  private:
   struct Status {
-    const uint32_t* code;
+    uint32_t* code;
     const Pipeline* pipeline;
   };
 
   template <class Record>
   void record(Work work, const char* name, uint64_t bytes, const Record& command);
-  Buffer& use(const Range& range) const;
+  Buffer& use(const Range& range);
   Slot borrow_slot(std::span<const uint32_t> contents);
   void bind_descriptors(const Pipeline& pipeline, std::span<const Range> ranges);
 
   Device& device_;
+  bool reusable_;
   VkCommandPool pool_;
   VkCommandBuffer buffer_;
   const Pipeline* bound_ = nullptr;
@@ -97,6 +103,8 @@ class Batch {
   std::vector<std::unique_ptr<Buffer>> chunks_;
   uint64_t borrowed_ = 0;  // Counted through all chunks.
   std::vector<Status> statuses_;
+  std::vector<Buffer*> held_;  // By a reusable batch.
+  std::vector<std::shared_ptr<const Batch>> executed_;
   VkQueryPool clock_ = VK_NULL_HANDLE;
   std::shared_ptr<Timestamp> end_time_;
   std::unique_ptr<BatchTrace> trace_;  // Null until a tool has watched this batch.

@@ -6,6 +6,7 @@
 
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/device.h"
+#include "csrc/vulkan/recording.h"
 #include "csrc/vulkan/renderdoc.h"
 #include "csrc/vulkan/stream_pool.h"
 #include "csrc/vulkan/trace.h"
@@ -54,7 +55,12 @@ Batch& Stream::open_batch(Lock& lock) {
   return *open_;
 }
 
-void Stream::submit_if_full() {
+template <class Command>
+void Stream::add(Lock& lock, const Command& command) {
+  if (recording_) [[unlikely]] {
+    return recording_->add(command);
+  }
+  command(open_batch(lock), hazards_);
   if (open_->cost() >= kBatchCost || open_->commands() >= kBatchCommands) submit();
 }
 
@@ -140,8 +146,7 @@ void Stream::launch(const Launch& launch) {
   }
   Lock lock(mutex_);
   do {
-    open_batch(lock).dispatch(launch, grid, hazards_);
-    submit_if_full();
+    add(lock, [&](Batch& batch, Hazards& hazards) { batch.dispatch(launch, grid, hazards); });
   } while (grid.is_cut && ++grid.row < grid.rows);
 }
 
@@ -149,8 +154,9 @@ Ticket Stream::copy(Work work, Address to, Address from, uint64_t size) {
   const uint64_t most = device_.capabilities().max_cost / 2;
   Lock lock(mutex_);
   for (uint64_t done = 0; done < size; done += most) {
-    open_batch(lock).copy(work, to + done, from + done, std::min(size - done, most), hazards_);
-    submit_if_full();
+    add(lock, [&](Batch& batch, Hazards& hazards) {
+      batch.copy(work, to + done, from + done, std::min(size - done, most), hazards);
+    });
   }
   return end_of_work().ticket;
 }
@@ -159,12 +165,37 @@ void Stream::stage(Address to, const std::byte* from, uint64_t size) {
   for (uint64_t done = 0; done < size; done += Batch::kMaxBorrow) {
     const uint64_t part = std::min(size - done, Batch::kMaxBorrow);
     Lock lock(mutex_);
-    Batch& batch = open_batch(lock);
-    const Address staging = batch.borrow(part);
-    std::memcpy(Buffer::holding(staging).mapped(staging), from + done, part);
-    batch.copy(Work::Upload, to + done, staging, part, hazards_);
-    submit_if_full();
+    add(lock, [&](Batch& batch, Hazards& hazards) {
+      const Address staging = batch.borrow(part);
+      std::memcpy(Buffer::holding(staging).mapped(staging), from + done, part);
+      batch.copy(Work::Upload, to + done, staging, part, hazards);
+    });
   }
+}
+
+Point Stream::execute(std::shared_ptr<const Batch> reusable) {
+  Lock lock(mutex_);
+  open_batch(lock).execute(std::move(reusable), hazards_);
+  submit();
+  return end_of_work();
+}
+
+bool Stream::divert(std::shared_ptr<Recording> recording) {
+  const Lock lock(mutex_);
+  if (recording && recording_ && recording != recording_) return false;
+  is_diverted_ = recording != nullptr;
+  recording_ = std::move(recording);
+  return true;
+}
+
+std::shared_ptr<Recording> Stream::recording() {
+  if (!is_diverted_) return nullptr;
+  const Lock lock(mutex_);
+  return recording_;
+}
+
+void Stream::refuse_if_diverted(std::string_view request) {
+  if (const auto diverter = recording()) diverter->refuse(std::string(request));
 }
 
 Point Stream::end_of_work() {
@@ -267,6 +298,7 @@ void Stream::throw_fault() {
 }
 
 void Stream::wait(Ticket ticket) {
+  refuse_if_diverted(kHostWait);
   finish(ticket);
   throw_fault();
 }

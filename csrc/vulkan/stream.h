@@ -5,11 +5,14 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <string_view>
 #include <thread>
 
 #include "csrc/vulkan/batch.h"
 
 namespace torch_ext::vulkan {
+
+class Recording;
 
 // A hardware queue. Several streams may share it.
 struct Queue {
@@ -19,6 +22,9 @@ struct Queue {
 
 class Stream {
  public:
+  static constexpr std::string_view kHostWait =
+      "A wait for the device, as in item(), cpu(), nonzero() or synchronize(),";
+
   Stream(Device& device, int id, Queue& queue);
 
   Device& device() const { return device_; }
@@ -29,6 +35,15 @@ class Stream {
   Ticket copy(Work work, Address to, Address from, uint64_t size);
   // Copies from the host in stream order. `from` may change as soon as this returns.
   void stage(Address to, const std::byte* from, uint64_t size);
+
+  // Submits a reusable batch, and gives the point after it.
+  Point execute(std::shared_ptr<const Batch> reusable);
+
+  // Sends the commands above to the recording, or with null to the device again. False, and without
+  // effect, if another recording has the stream.
+  bool divert(std::shared_ptr<Recording> recording);
+  std::shared_ptr<Recording> recording();
+  void refuse_if_diverted(std::string_view request);
 
   // A point after all work so far. Later work may join its batch, and so delay it.
   Point mark();
@@ -54,8 +69,9 @@ class Stream {
   using Lock = std::unique_lock<std::mutex>;
 
   Batch& open_batch(Lock& lock);
+  template <class Command>
+  void add(Lock& lock, const Command& command);
   Point end_of_work();
-  void submit_if_full();
   void submit();
   void retire_finished();
   void block_until(Ticket ticket) const;
@@ -75,6 +91,8 @@ class Stream {
   Ticket submitted_ = 0;
   std::atomic<Ticket> finished_ = 0;
   std::exception_ptr fault_;
+  std::shared_ptr<Recording> recording_;
+  std::atomic<bool> is_diverted_ = false;  // Spares every allocation the lock.
 
   std::condition_variable wake_submitter_;
   bool submitter_asleep_ = false;

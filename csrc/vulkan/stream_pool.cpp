@@ -60,6 +60,7 @@ void StreamPool::finish() {
 }
 
 void StreamPool::synchronize() {
+  device_.stream().refuse_if_diverted(Stream::kHostWait);
   finish();
   for (Stream* stream : streams_) {
     if (stream != nullptr) stream->throw_fault();

@@ -77,7 +77,7 @@ void upload(Device& device, Address to, const void* from, uint64_t size) {
   Stream& stream = device.stream();
   const Buffer& buffer = Buffer::holding(to, size);
   // A block that the allocator has recycled may still be in use by earlier work.
-  if (buffer.mapped(to) != nullptr && buffer.is_idle()) {
+  if (buffer.mapped(to) != nullptr && buffer.is_idle() && !stream.recording()) {
     copy_mapped(Work::Upload, stream, buffer.mapped(to), from, size);
   } else {
     stream.stage(to, static_cast<const std::byte*>(from), size);
@@ -85,7 +85,8 @@ void upload(Device& device, Address to, const void* from, uint64_t size) {
 }
 
 void settle_upload(Device& device) {
-  if (device.streams().has_side_streams()) device.stream().synchronize();
+  Stream& stream = device.stream();
+  if (device.streams().has_side_streams() && !stream.recording()) stream.synchronize();
 }
 
 void download(Device& device, void* to, Address from, uint64_t size) {
