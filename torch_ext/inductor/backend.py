@@ -5,15 +5,19 @@ from typing import Any
 
 import torch
 from torch._dynamo.device_interface import DeviceInterface, register_interface_for_device
+from torch._inductor import config
 from torch._inductor.codegen.common import (
     DeviceOpOverrides,
     register_backend_for_device,
     register_device_op_overrides,
 )
 from torch._inductor.codegen.wrapper import PythonWrapperCodegen, SubgraphPythonWrapperCodegen
+from torch._inductor.utils import IndentedBuffer
+from torch._inductor.virtualized import V
 
 from torch_ext import device
 from torch_ext.inductor.graph_pass import PrepareGraph
+from torch_ext.inductor.replay import replay_statements
 from torch_ext.inductor.scheduling import Scheduling
 
 
@@ -65,6 +69,10 @@ class Wrapper(PythonWrapperCodegen):
         # Inductor leaves the index out, and selects the device only for those that it knows.
         line: str = super().make_allocation(name, device, *layout, **more)
         return line.replace(f"device='{device.type}'", f"device='{device}'")
+
+    def generate_end(self, result: IndentedBuffer) -> None:
+        if config.triton.cudagraphs and not isinstance(self, SubgraphWrapper):
+            result.writelines(replay_statements(V.graph))
 
 
 class SubgraphWrapper(Wrapper, SubgraphPythonWrapperCodegen):
