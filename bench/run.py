@@ -12,6 +12,7 @@ from pathlib import Path
 
 import measure
 import overheads
+import replay
 import torch
 from case import Case
 
@@ -149,6 +150,7 @@ def main() -> None:
     for family, rows in results.items():
         _summarise(family, rows)
     if not (options.family or options.match):
+        replay.main()
         _time_start_up()
     if options.json:
         options.json.write_text(json.dumps(results, indent=1))
