@@ -3,8 +3,16 @@
 //
 // An invocation holds ROWS by COLUMNS sums and takes STEP elements of the depth at a time. TEAM
 // invocations share the depth. Where LEFT_VARIES, the left operand has columns too, and one row.
-// A word of an operand holds SIDE_RUN columns or DEPTH_RUN steps.
+// A word holds several columns, or several elements of a step where RIGHT_ALONG_DEPTH.
+//
+// Where the rows slide, as a depthwise convolution's do, they share the left operand instead of the
+// right one. Row r and element j of a step meet in the right operand's r * PER_ROW + j * PER_STEP.
 #include "lib/product.glsl"
+
+#define PER_ROW (SLIDE & 3)
+#define PER_STEP (SLIDE >> 2)
+#define SLIDES (PER_ROW != 0)
+#define SPAN(count) ((ROWS - 1) * PER_ROW + (count - 1) * PER_STEP + 1)
 
 #define LANES (WORKGROUP / TEAM)
 #define SIDE_RUN (RIGHT_ALONG_DEPTH != 0 ? 1 : RIGHT_WORD / ELEMENT_SIZE)
@@ -78,28 +86,31 @@ T right_at(int c, Spot step, int j) {
 
 T left_at(int r, int c, Spot step, int j) {
   int i = (LEFT_VARIES != 0 && RIGHT_ALONG_DEPTH == 0 ? c : j) % (LEFT_WORD / ELEMENT_SIZE);
-  uvec4 word = LEFT_VARIES == 0         ? left_word(rows[r], step, j - i)
+  uvec4 word = LEFT_VARIES == 0         ? left_word(rows[SLIDES ? 0 : r], step, j - i)
                : RIGHT_ALONG_DEPTH != 0 ? left_word(columns[c], step, j - i)
                                         : left_word(columns[c - i], step, j);
   return DECODE_T(raw_element(word, i));
 }
 
 void accumulate(Spot step, int count) {
-  T right[COLUMNS][STEP];
+  T right[COLUMNS][SPAN(STEP)];
   [[unroll]] for (int c = 0; c < COLUMNS; ++c) {
-    [[unroll]] for (int j = 0; j < count; ++j) right[c][j] = right_at(c, step, j);
+    [[unroll]] for (int j = 0; j < SPAN(count); ++j) right[c][j] = right_at(c, step, j);
   }
   [[unroll]] for (int r = 0; r < ROWS; ++r) {
     T row[COLUMNS] = sums[r];
     [[unroll]] for (int j = 0; j < count; ++j) {
       [[unroll]] for (int c = 0; c < COLUMNS; ++c) {
-        row[c] = multiply_add(left_at(r, c, step, j), right[c][j], row[c]);
+        row[c] = multiply_add(left_at(r, c, step, j), right[c][r * PER_ROW + j * PER_STEP], row[c]);
       }
     }
     bool counts = !skips(LEFT) || is_inside(LEFT, rows[r], step, 0);
     [[unroll]] for (int c = 0; c < COLUMNS; ++c) sums[r][c] = counts ? row[c] : sums[r][c];
   }
 }
+
+// Sliding rows cannot be clamped one by one, so the last tile moves back as a whole.
+uint row_of(Tile tile, int r) { return (SLIDES ? min(tile.row, args.rows - ROWS) : tile.row) + r; }
 
 #if TEAM > 1
 shared T shares[COLUMNS * LANES][TEAM + 1];
@@ -111,7 +122,7 @@ void give_row(Tile tile, int r) {
   for (uint column = ID; column < COLUMNS * LANES; column += WORKGROUP) {
     T sum = T(0);
     for (int member = 0; member < TEAM; ++member) sum += shares[column][member];
-    give(tile.batch, tile.row + r, tile.column + column, sum);
+    if (row_of(tile, r) >= tile.row) give(tile.batch, row_of(tile, r), tile.column + column, sum);
   }
 }
 #else
@@ -120,7 +131,7 @@ void give_row(Tile tile, int r) {
     Spot spot;
     [[unroll]] for (int k = 0; k < 5; ++k) spot[k] = rows[r][k] + columns[c][k] - tile.batch[k];
     bool in_columns = tile.column + column_of(LANE, c) < args.columns;
-    if (tile.row + r < args.rows && in_columns) give(spot, sums[r][c]);
+    if (row_of(tile, r) >= tile.row && row_of(tile, r) < args.rows && in_columns) give(spot, sums[r][c]);
   }
 }
 #endif
@@ -128,7 +139,7 @@ void give_row(Tile tile, int r) {
 void work(uint item) {
   Tile tile = tile_at(min(item, args.items - 1), ROWS, COLUMNS * LANES);
   [[unroll]] for (int r = 0; r < ROWS; ++r) {
-    rows[r] = walk(tile.batch, ROW_AXES, min(tile.row + r, args.rows - 1));
+    rows[r] = walk(tile.batch, ROW_AXES, min(row_of(tile, r), args.rows - 1));
     [[unroll]] for (int c = 0; c < COLUMNS; ++c) sums[r][c] = T(0);
   }
   [[unroll]] for (int c = 0; c < COLUMNS; ++c) {
@@ -139,9 +150,10 @@ void work(uint item) {
     }
 #endif
   }
+  Spot first = SLIDES ? walk(NOWHERE, ROW_AXES, row_of(tile, 0)) : NOWHERE;
   // Lavapipe runs the uniform loads of one more trip than a loop takes, so the indices are clamped.
   [[dont_unroll]] for (uint k = TEAM > 1 ? MEMBER : 0; k < args.depth; k += TEAM) {
-    accumulate(walk(NOWHERE, DEPTH_AXES, min(k, args.depth - 1)), STEP);
+    accumulate(walk(first, DEPTH_AXES, min(k, args.depth - 1)), STEP);
   }
 #if RAGGED
   [[dont_unroll]] for (uint j = TEAM > 1 ? MEMBER : 0; j < args.tail; j += TEAM) {

@@ -1,6 +1,6 @@
 """Matrix products: large, with few rows, batched, and with a long depth."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 from case import Case
@@ -9,7 +9,12 @@ from torch.nn import functional as F
 
 
 def cases() -> Iterator[Case]:
-    def product(name, call, prepare, dtype=torch.float32):  # type: ignore[no-untyped-def]
+    def product(
+        name: str,
+        call: Callable[..., Tensor],
+        prepare: Callable[..., tuple[Tensor, Tensor]],
+        dtype: torch.dtype = torch.float32,
+    ) -> Case:
         return Case(name, call, 2, dtype=dtype, prepare=prepare, flops=_flops)
 
     for dtype in (torch.float32, torch.float16, torch.bfloat16):
@@ -23,8 +28,12 @@ def cases() -> Iterator[Case]:
     yield product("row times matrix", torch.mm, lambda a, b: (a[:1], b))
     yield Case("mv", torch.mv, 2, prepare=lambda a, b: (a, b[0]))
     yield Case("dot", torch.dot, 2, prepare=lambda a, b: (a.flatten(), b.flatten()))
-    yield product("bmm of 64", torch.bmm, lambda a, b: (a.view(-1, 64, 64), b.view(-1, 64, 64)))
-    yield product("long depth", torch.mm, lambda a, b: (a.view(32, -1), b.view(-1, 32)))
+    yield product("bmm of 32", torch.bmm, lambda a, b: (_cut(a, -1, 32, 32), _cut(b, -1, 32, 32)))
+    yield product("long depth", torch.mm, lambda a, b: (_cut(a, 32, -1), _cut(b, -1, 32)))
+
+
+def _cut(matrix: Tensor, *shape: int) -> Tensor:
+    return matrix.flatten()[: matrix.numel() // 1024 * 1024].view(shape)
 
 
 def _squares(left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:

@@ -88,6 +88,19 @@ void ProductShape::flatten() {
   std::ranges::sort(columns, {}, [](const ProductAxis& axis) { return axis.strides[kResult]; });
 }
 
+void ProductShape::reverse(ProductAxis& axis) {
+  for (size_t k = 0; k < start.size(); ++k) {
+    start[k] += (axis.size - 1) * axis.strides[k];
+    axis.strides[k] = -axis.strides[k];
+  }
+}
+
+bool ProductShape::lies_along_depth(int operand, const ProductAxes& side) const {
+  const int64_t deep = pitch(operand, depth);
+  const int64_t wide = pitch(operand, side);
+  return deep < wide || (deep == wide && count_of(depth) > count_of(side));
+}
+
 int64_t ProductShape::word_run(int operand, const ProductAxes& along, int64_t limit) const {
   const int64_t size = operands[operand].size();
   int64_t dense = 1;

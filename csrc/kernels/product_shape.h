@@ -27,6 +27,11 @@ struct ProductShape {
   void transpose();
   // Makes every axis of the result a column, in the result's order.
   void flatten();
+  // Walks one of its axes of the depth from the other end.
+  void reverse(ProductAxis& axis);
+
+  bool lies_along_depth(int operand, const ProductAxes& side) const;
+  bool result_lies_along_rows() const { return pitch(kResult, rows) < pitch(kResult, columns); }
   // The most elements, up to `limit`, that the operand can load as one word along these axes.
   int64_t word_run(int operand, const ProductAxes& along, int64_t limit) const;
   // The smallest distance between the operand's elements along these axes.

@@ -1,4 +1,4 @@
-// What the strategies of the product engine share. csrc/kernels/product_tiles.cpp plans them.
+// What the strategies of the product engine share. csrc/kernels/product_tiles.cpp launches them.
 //
 // The depth, the rows, the columns and the batches are each a flat index into a few axes. A Spot
 // holds a byte offset for each operand, and a place in the window of a convolution. Along every

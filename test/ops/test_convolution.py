@@ -63,6 +63,19 @@ def test_depthwise(layout, tuning):
     check((2, 24, 15, 14), (24, 1, 3, 3), layout, padding=1, groups=24)
 
 
+@pytest.mark.parametrize(
+    ("layout", "taps", "options"),
+    [
+        pytest.param(
+            torch.contiguous_format, 5, {"stride": 2, "padding": 2}, marks=pytest.mark.core
+        ),
+        (torch.channels_last, 3, {"dilation": 2}),
+    ],
+)
+def test_depthwise_with_gaps(layout, taps, options, tuning):
+    check((3, 24, 37, 21), (24, 1, taps, taps), layout, groups=24, **options)
+
+
 @pytest.mark.core
 def test_a_long_signal(tuning):
     check((1, 2, 40_001), (2, 2, 3), padding=2, dilation=2)
