@@ -52,9 +52,9 @@ bool orient(ProductPlan& plan) {
   const auto pitch = [&](const ProductAxes& axes) { return ProductShape::pitch(kRight, axes); };
   const bool along_batches =
       pitch(shape.batches) < std::min(pitch(shape.columns), pitch(shape.depth));
-  const bool varies =
-      !shape.batches.empty() &&
-      (shape.rows.empty() ? along_batches || rows * columns < 64 : std::max(rows, columns) < 4);
+  const bool small =
+      shape.rows.empty() || has_teams(plan) ? rows * columns <= 64 : std::max(rows, columns) < 4;
+  const bool varies = !shape.batches.empty() && (small || (shape.rows.empty() && along_batches));
   if (varies) shape.flatten();
   return varies;
 }
@@ -175,6 +175,8 @@ void plan_direct(ProductPlan& plan) {
   const int64_t wanted =
       slides ? 1 : tuning.direct_columns * (plan.height == 1 && !direct.deep ? 2 : 1);
   direct.columns = std::max(wanted, direct.deep ? 1 : direct.right_run);
+  const int64_t busy = tiles_in(count_of(plan.shape.columns), direct.columns) * plan.team;
+  workgroup = static_cast<int>(covering(busy, std::min(workgroup, 64), workgroup));
   plan.width = direct.columns * workgroup / plan.team;
   // Behind many rows, the gathers of the right operand cost nothing.
   if (uniform && plan.shape.windowed == 0 && plan.height < tuning.direct_rows / 2) {

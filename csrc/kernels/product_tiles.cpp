@@ -6,9 +6,6 @@
 namespace torch_ext::kernels {
 namespace {
 
-// In multiply-adds. The most that one launch does, a small part of a slow GPU's watchdog.
-constexpr int64_t kMaxArithmetic = int64_t{1} << 36;
-
 ProductPlan plan_for(const Loop& loop, const Padding& padding, bool writes_parts) {
   ProductPlan plan{
       {loop, padding},
@@ -85,9 +82,9 @@ int64_t best_depth(const Loop& loop, const Padding& padding) {
 }
 
 void launch_tiles(const Loop& loop, const Padding& padding, bool writes_parts) {
+  // Even the emptiest tiles for so many stay within the invocations of one launch.
   constexpr int64_t kMaxResults = int64_t{1} << 27;
-  launch_pieces(loop, padding, writes_parts,
-                std::clamp<int64_t>(kMaxArithmetic / loop.count(0, loop.inner), 1, kMaxResults));
+  launch_pieces(loop, padding, writes_parts, kMaxResults);
 }
 
 }  // namespace torch_ext::kernels

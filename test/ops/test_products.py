@@ -74,6 +74,7 @@ def test_a_long_dot_product(tuning):
 
 def test_batches(tuning):
     exact(torch.bmm, whole_numbers(70_000, 2, 3), whole_numbers(70_000, 3, 2))
+    exact(torch.bmm, whole_numbers(50, 5, 32), whole_numbers(50, 32, 20))
     exact(torch.baddbmm, matrix(33, 1), whole_numbers(5, 33, 24), whole_numbers(5, 24, 40))
     exact(torch.addbmm, matrix(33, 40), whole_numbers(5, 33, 24), whole_numbers(5, 24, 40))
     exact(torch.matmul, whole_numbers(5, 33, 24), whole_numbers(24, 40).expand(5, 24, 40))
