@@ -6,6 +6,9 @@
 // Rows that are too long or too few are cut into parts. Each pass is then a dispatch of its own, a
 // STAGE, and leaves the parts' folds in a workspace. A last stage stores the rows' own results.
 //
+// A RAGGED row's last packet reaches back into the one before. In a TRANSPOSED kernel each position
+// is a part, and neighbouring invocations take neighbouring positions.
+//
 // The host writes "library.glsl", "operands.glsl" and "kernel.glsl", which defines compute().
 #include "lib/prelude.glsl"
 
@@ -29,7 +32,7 @@ struct Arguments {
 
 #define EVERY_STAGE -1
 #define RUNS(stage) (STAGE == EVERY_STAGE || STAGE == (stage))
-const bool TAKES_A_PART = STAGE != EVERY_STAGE && STAGE < PASSES;
+const bool TAKES_A_PART = TRANSPOSED != 0 || (STAGE != EVERY_STAGE && STAGE < PASSES);
 
 const int ROW_PACKET = ACROSS != 0 ? PACKET : 1;
 const int POSITION_PACKET = PACKET / ROW_PACKET;
@@ -57,6 +60,7 @@ struct Place {
   Index x;
   Index r;
   Index part;
+  int repeated;  // Elements that begin this packet and ended the one before.
 };
 
 Place here;
@@ -64,7 +68,7 @@ int member;
 bool has_work;
 #if LOCKSTEP
 Place members[WORKGROUP];  // See lib/loop.glsl.
-Index member_offsets[WORKGROUP][SLOTS];
+OFFSET member_offsets[WORKGROUP][SLOTS];
 #endif
 
 Index row_of(Place place, int i) { return place.x | i % ROW_PACKET; }
@@ -74,28 +78,43 @@ Index item_count() { return Index(args.row_packets) * (TAKES_A_PART ? Index(args
 
 Place place_of(Index item) {
   item = min(item, item_count() - 1);
+#if TRANSPOSED
+  Index packet = quotient(item, Index(args.parts)), part = item - packet * Index(args.parts);
+#else
   Index part = TAKES_A_PART ? quotient(item, Index(args.row_packets)) : 0;
-  Index x = (Index(args.first_packet) + item - part * Index(args.row_packets)) * ROW_PACKET;
-  return Place(x, Index(0), part);
+  Index packet = Index(args.first_packet) + item - part * Index(args.row_packets);
+#endif
+  return Place(packet * ROW_PACKET, Index(0), part, 0);
 }
 
 // False once the place has left its part.
-bool advance(inout Place place, Index gone) {
-  Index r = place.part * Index(args.span) + gone;
-  place.r = min(r, Index(args.positions) - POSITION_PACKET);
-  return all(bvec2(gone < Index(args.span), r == place.r));
+bool advance(inout Place place, Index into_part) {
+  Index r = place.part * Index(args.span) + into_part;
+  place.r = min(r, max(Index(args.positions) - POSITION_PACKET, 0));
+  place.repeated = RAGGED * int(r - place.r);
+  return all(bvec2(into_part < Index(args.span), r < Index(args.positions)));
 }
 
-bool seek(Index gone) {
+Index gone;
+
+bool seek() {
 #if LOCKSTEP
   [[unroll]] for (int m = 0; m < WORKGROUP; ++m) advance(members[m], gone);
 #endif
   return advance(here, gone + member * POSITION_PACKET);
 }
 
-#define PASS(stage) \
-  if (RUNS(stage))  \
-    for (Index gone = 0; seek(gone); gone += TEAM * POSITION_PACKET)
+// A pass tests at its end, because lavapipe runs through a loop's body once more when it leaves.
+bool begin_pass(int stage) {
+  gone = 0;
+  return all(bvec2(seek(), RUNS(stage)));
+}
+
+bool next_packet() {
+  gone += TEAM * POSITION_PACKET;
+  return all(bvec2(seek(), TRANSPOSED == 0));
+}
+
 #define END_STAGE(stage) \
   if (STAGE == (stage)) return
 #define EACH_ELEMENT [[unroll]] for (int i = 0; i < PACKET; ++i)

@@ -30,10 +30,9 @@ uint64_t bits_of(PyObject* number) {
 class FusedKernel {
  public:
   FusedKernel(std::string name, size_t tensors, size_t numbers, py::object planner)
-      : name_(std::move(name)),
-        tensors_(tensors),
-        numbers_(numbers),
-        planner_(std::move(planner)) {}
+      : name_(std::move(name)), tensors_(tensors), numbers_(numbers), planner_(std::move(planner)) {
+    TORCH_CHECK_VALUE(tensors > 0, name_, " needs a tensor, which tells its device");
+  }
 
   void run(const py::args& arguments) {
     TORCH_CHECK_TYPE(arguments.size() >= tensors_ + numbers_, name_, " takes more arguments");
@@ -122,6 +121,7 @@ py::dict describe_tuning(c10::DeviceIndex index) {
   return py::dict(
       "workgroup"_a = std::min<int64_t>(tuning.workgroup, device.capabilities().max_workgroup),
       "subgroup"_a = device.capabilities().subgroup_size, "packet_bytes"_a = tuning.packet_bytes,
+      "transposed_bytes"_a = tuning.transposed_bytes,
       "packet_threshold"_a = tuning.packet_threshold,
       "lockstep_threshold"_a = tuning.lockstep_threshold, "lockstep_run"_a = tuning.lockstep_run,
       "team"_a = tuning.team, "team_run"_a = tuning.team_run, "split_run"_a = tuning.split_run,

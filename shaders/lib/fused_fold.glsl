@@ -17,6 +17,9 @@ Accumulator TERMS[PACKET];
 void PASTE(NAME, _begin)() { EACH_ROW NAME[i] = IDENTITY(); }
 
 void PASTE(NAME, _absorb)() {
+#if RAGGED
+  EACH_ELEMENT if (i < here.repeated) TERMS[i] = IDENTITY();
+#endif
   // A tree keeps both the chain of dependent steps and the rounding error short.
   [[unroll]] for (int i = PACKET - 1; i >= ROW_PACKET; --i) {
     TERMS[i - (1 << findMSB(i))] = MERGE(TERMS[i - (1 << findMSB(i))], TERMS[i]);

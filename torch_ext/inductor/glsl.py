@@ -65,7 +65,7 @@ class KernelWriter:
         self._calls = [function for value in program.live() if (function := function_of(value))]
         if any(x.level > 0 for access in self.accesses for x in access.operands[:2]):
             raise NotImplementedError("an index depends on a reduction")
-        self._across = packs_across(self.accesses)
+        self._across = program.transposed or packs_across(self.accesses)
         self.packings = Packings("x" if self._across else "r")
         self._passes = max(
             [0, *(x.level for x in self._folds), *(x.level + 1 for x in self._effects if x.inner)]
@@ -97,6 +97,7 @@ class KernelWriter:
             inputs=len(inputs),
             numbers=len(self.numbers),
             across=self._across,
+            transposed=self._program.transposed,
             passes=self._passes,
             ends_with_rows=any(not x.inner for x in self._effects),
             reports_faults=divides or any(x.op == "check" for x in self._effects),
@@ -212,9 +213,9 @@ class KernelWriter:
         loop += self._stores(inner=True) if is_last else []
         return [
             *(f"{self._names[x]}_begin();" for x in folds),
-            f"PASS({level}) {{",
+            f"if (begin_pass({level})) do {{",
             *_indented(loop),
-            "}",
+            "} while (next_packet());",
             *(f"{self._names[x]}_complete();" for x in folds),
             f"END_STAGE({level});",
         ]

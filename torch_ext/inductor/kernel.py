@@ -10,9 +10,9 @@ from torch_ext._native import C
 from torch_ext.inductor.library import defined, library_files
 from torch_ext.inductor.manifest import Manifest, Sizes
 from torch_ext.inductor.plan import (
-    BROADCAST,
     EVERY_STAGE,
     ONE_BY_ONE,
+    STRIDED,
     Arguments,
     Form,
     Planner,
@@ -25,7 +25,7 @@ def _accesses(kernel: Manifest, form: Form, first_slot: int) -> str:
     for access, word in zip(kernel.accesses, form.words, strict=True):
         dtype, size = access.dtype, access.dtype.itemsize
         elements = form.packet if access.inner or kernel.across else 1
-        in_lockstep = form.lockstep and not access.stores and word != ONE_BY_ONE
+        in_lockstep = form.lockstep and not access.stores
         text += defined(
             NAME=access.name,
             Value=C.glsl_type(dtype),
@@ -34,7 +34,8 @@ def _accesses(kernel: Manifest, form: Form, first_slot: int) -> str:
             IS_OUTPUT=int(access.stores),
             IN_LOCKSTEP=int(in_lockstep),
             SHARING=1 if word == ONE_BY_ONE else elements,
-            COUNT=1 if word in (ONE_BY_ONE, BROADCAST) else elements,
+            STEP=f"({access.step or 0}l)" if word == STRIDED else 1,
+            COUNT=1 if word in (ONE_BY_ONE, STRIDED) else elements,
             SIZE=size,
             WORD=max(word, size),
             **{"CODEC(x)": (C.glsl_encode if access.stores else C.glsl_decode)(dtype, "x")},
@@ -74,9 +75,11 @@ def _pipeline(
         TEAM=form.team,
         PACKET=form.packet,
         LOCKSTEP=int(form.lockstep),
+        RAGGED=int(form.ragged),
         STAGE=f"({form.stage})",
         PASSES=kernel.passes,
         ACROSS=int(kernel.across),
+        TRANSPOSED=int(kernel.transposed),
         NUMBERS=kernel.numbers,
     )
     files = library_files(kernel.functions, refine_division) | {

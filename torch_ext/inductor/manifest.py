@@ -51,6 +51,7 @@ class Manifest(NamedTuple):
     inputs: int
     numbers: int
     across: bool  # A packet holds neighbouring rows, rather than positions of one row.
+    transposed: bool  # It is pointwise, and has rows only for the sake of its packets.
     passes: int
     ends_with_rows: bool  # It stores or checks something once for each row.
     reports_faults: bool

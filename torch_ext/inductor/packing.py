@@ -19,7 +19,7 @@ class Packing(NamedTuple):
     """If the packet's length divides every grain, the value grows by `step` from each element to
     the next, and the first is a multiple of whatever divides the length and every factor."""
 
-    step: int | None  # 0, 1, or None where there is no such rule.
+    step: int | None  # None where there is no such rule.
     grains: frozenset[sympy.Expr] = frozenset()
     factors: frozenset[sympy.Expr] = _ONE
 
@@ -31,9 +31,13 @@ class Packings:
 
     def of_access(self, access: Value) -> Packing:
         index, guard = map(self.of, access.operands[:2])
-        if guard.step is None:
+        # Where its guard is false, a load reads from index 0 on.
+        if guard.step != 0 or (access.operands[1].op != "constant" and index.step not in (0, 1)):
             return Packing(None)
         return index._replace(grains=index.grains | guard.grains)
+
+    def is_scattered(self, access: Value) -> bool:
+        return self.of_access(access).step not in (0, 1)
 
     def _of(self, value: Value) -> Packing:
         if value.op == "position":
@@ -49,11 +53,11 @@ class Packings:
             match value.op, steps:
                 case "cast", _ if value.dtype in _INTEGERS:
                     return operands[0]
-                case "add", (0, 0) | (0, 1) | (1, 0):
-                    return Packing(int(1 in steps), grains, factors)
-                case "mul", (0, 0):
-                    products = (a * b for a in operands[0].factors for b in operands[1].factors)
-                    return Packing(0, grains, frozenset(products))
+                case "add", (int(a), int(b)):
+                    return Packing(a + b, grains, factors)
+                case "mul", (int(a), int(b)) if a == b == 0 or value.operands[0].op == "constant":
+                    products = (m * n for m in operands[0].factors for n in operands[1].factors)
+                    return Packing(b and b * value.operands[0].detail, grains, frozenset(products))
                 # No multiple of the length falls inside a packet.
                 case "modulo", (1, 0):
                     return Packing(1, grains | factors, frozenset())
@@ -62,8 +66,13 @@ class Packings:
         return Packing(0, grains) if set(steps) == {0} else Packing(None)
 
 
+def dense_across(accesses: list[Value], axis: str = "x", other: str = "r") -> int:
+    """How many are dense along one axis and scattered along the other."""
+    along, beside = Packings(axis), Packings(other)
+    return sum(along.of_access(x).step == 1 and beside.is_scattered(x) for x in accesses)
+
+
 def packs_across(accesses: list[Value]) -> bool:
     """Whether memory is dense from row to row more often than along the rows."""
-    across, along = Packings("x"), Packings("r")
-    steps = [(across.of_access(x).step, along.of_access(x).step) for x in accesses if x.inner]
-    return not steps or steps.count((1, None)) > steps.count((None, 1)) + steps.count((1, 1))
+    inner = [x for x in accesses if x.inner]
+    return not inner or dense_across(inner) > dense_across(inner, "r", "x")

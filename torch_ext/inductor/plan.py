@@ -6,9 +6,11 @@ from typing import NamedTuple
 from torch_ext.inductor.manifest import Manifest, Sizes
 
 EVERY_STAGE = -1
-BROADCAST, ONE_BY_ONE = -1, 0  # In the place of a word's size.
+# In the place of a word's size: elements move apart, by their step or each by its own index.
+STRIDED, ONE_BY_ONE = -1, 0
 
 _MAX_PACKET = 32
+_SHORT_PACKET = 4
 _MAX_WEIGHT = 2048  # Of a packet's code. More takes long to compile and spills registers.
 _MAX_RUN = 1024  # Packets that an invocation folds. It bounds the rounding error.
 _MAX_TRIPS = 2**15  # Half of what Mesa before 25 lets an invocation loop.
@@ -22,6 +24,7 @@ class Tuning(NamedTuple):
     workgroup: int
     subgroup: int
     packet_bytes: int
+    transposed_bytes: int
     packet_threshold: int
     lockstep_threshold: int
     lockstep_run: int
@@ -39,6 +42,7 @@ class Form(NamedTuple):
     team: int
     packet: int
     lockstep: bool
+    ragged: bool
     stage: int
     wide: bool  # Indices need 64 bits.
     words: tuple[int, ...]  # The bytes that each access moves at a time.
@@ -79,94 +83,95 @@ class Planner:
     def dispatches(self) -> list[Dispatch]:
         rows, positions = self._sizes.rows, self._sizes.positions
         packet = self._packet()
-        if self._kernel.passes:
-            return self._stages(
-                0, rows, math.gcd(packet, rows if self._kernel.across else positions)
-            )
-        whole = rows - rows % packet
-        return self._stages(0, whole, packet) + self._stages(whole, rows - whole, 1)
+        if not self._kernel.passes:
+            whole = rows - rows % packet
+            return self._stages(0, whole, packet) + self._stages(whole, rows - whole, 1)
+        even = math.gcd(packet, rows if self._kernel.across else positions)
+        # A team reads single elements well enough, since its members' lie side by side.
+        ragged = not self._kernel.across and self._tuning.team == 1 and even < _SHORT_PACKET
+        return self._stages(0, rows, packet if ragged and positions > packet else even)
 
     def workspace_bytes(self, dispatches: list[Dispatch]) -> int:
-        parts = max((dispatch.arguments.parts for dispatch in dispatches), default=1)
-        state = 8 * sum(fold.function.parts for fold in self._kernel.folds)
-        return max(state * parts * self._sizes.rows, 8) if parts > 1 else 0
+        if all(dispatch.form.stage == EVERY_STAGE for dispatch in dispatches):
+            return 0
+        return max(self._state_bytes() * dispatches[0].arguments.parts, 1)
+
+    def _state_bytes(self) -> int:
+        return 8 * sum(fold.function.parts for fold in self._kernel.folds) * self._sizes.rows
 
     def _packet(self) -> int:
-        kernel, sizes = self._kernel, self._sizes
-        if sizes.rows * sizes.positions < self._tuning.packet_threshold:
+        kernel, sizes, tuning = self._kernel, self._sizes, self._tuning
+        if sizes.rows * sizes.positions < tuning.packet_threshold:
             return 1
         widest = max((x.dtype.itemsize for x in kernel.accesses if x.step != 0), default=4)
-        most = min(self._tuning.packet_bytes // widest, _MAX_PACKET, _MAX_WEIGHT // kernel.weight)
-        longest = _power_below(most)
+        wanted = (tuning.transposed_bytes if kernel.transposed else tuning.packet_bytes) // widest
+        longest = _power_below(min(wanted, _MAX_PACKET, _MAX_WEIGHT // kernel.weight))
         # A shorter packet is better than an operand that finds each element's index apart.
         fitting = (math.gcd(longest, grain) for grain, _ in sizes.packings)
-        return min((packet for packet in fitting if packet >= 4), default=longest)
+        return min((packet for packet in fitting if packet >= _SHORT_PACKET), default=longest)
 
-    def _words(self, packet: int, lockstep: bool) -> tuple[int, ...]:
-        words = []
-        for access, (grain, factor) in zip(
-            self._kernel.accesses, self._sizes.packings, strict=True
-        ):
-            size = access.dtype.itemsize
-            if packet == 1 or not (access.inner or self._kernel.across):
-                words.append(size)
-            elif access.step is None or grain % packet or (access.stores and access.step == 0):
-                words.append(ONE_BY_ONE)
-            elif access.step == 0:
-                words.append(BROADCAST)
-            else:
-                widest = 8 if lockstep and not access.stores else 16
-                offset = self._offsets[access.tensor]
-                words.append(math.gcd(widest, packet * size, factor * size, offset))
-        return tuple(words)
+    def _word(self, k: int, packet: int, lockstep: bool, ragged: bool) -> int:
+        access, (grain, factor) = self._kernel.accesses[k], self._sizes.packings[k]
+        size = access.dtype.itemsize
+        if packet == 1 or not (access.inner or self._kernel.across):
+            return size
+        if access.step is None or grain % packet or (ragged and grain):
+            return ONE_BY_ONE
+        if access.step != 1 or (ragged and access.stores):
+            return STRIDED
+        widest = size if ragged else 8 if lockstep and not access.stores else 16
+        return math.gcd(widest, packet * size, factor * size, self._offsets[access.tensor])
 
     def _team(self, row_packets: int, packets: int) -> int:
         tuning = self._tuning
-        team = min(tuning.team, tuning.workgroup)
-        if not self._kernel.across:
-            return min(
-                team, _power_below(max(packets // tuning.team_run, min(packets, _COALESCED)))
-            )
-        beside = min(_power_above(row_packets), _COALESCED)
-        useful = min(packets // tuning.team_run, tuning.invocations // row_packets)
-        return min(team, _power_below(min(useful, tuning.workgroup // beside)))
+        useful = packets // tuning.team_run
+        if self._kernel.across:
+            room = tuning.workgroup // min(_power_above(row_packets), _COALESCED)
+            useful = min(useful, tuning.invocations // row_packets, room)
+        else:
+            useful = max(useful, min(packets, _COALESCED))
+        return min(_power_below(useful), tuning.team, tuning.workgroup)
 
-    def _parts(self, invocations: int, run: int, packets: int, max_run: int) -> int:
-        """How many parts to cut rows into, which otherwise leave each invocation `run` packets."""
+    def _run(self, invocations: int, team: int, packets: int, max_run: int) -> int:
+        """The packets that an invocation takes in a pass, which decides the parts of a row."""
+        run = _ceil_div(packets, team)
         parts = _ceil_div(run, _MAX_RUN)
         if self._sizes.rows * self._sizes.positions >= _SPLIT_THRESHOLD:
             idle = self._tuning.invocations // invocations
             parts = max(parts, min(idle, run // self._tuning.split_run))
         # Later stages merge the parts again for each part, which must not outweigh the rest.
-        return max(min(parts, math.isqrt(packets)), _ceil_div(run, max_run), 1)
+        parts = max(min(parts, math.isqrt(packets)), 1)
+        return max(min(_ceil_div(run, parts), max_run), 1)
 
     def _stages(self, first_packet: int, rows: int, packet: int) -> list[Dispatch]:
         if rows == 0:
             return []
         kernel, sizes, tuning = self._kernel, self._sizes, self._tuning
         along = 1 if kernel.across else packet
-        row_packets, packets = rows // (packet // along), sizes.positions // along
-        team = self._team(row_packets, packets)
-        run = _ceil_div(packets, team)
+        row_packets = rows // (packet // along)
+        packets = _ceil_div(sizes.positions, along) if kernel.passes else 1
         max_run = max(_MAX_TRIPS // ((1 + kernel.trips * packet) * max(kernel.passes, 1)), 1)
-        parts = self._parts(row_packets * team, run, packets, max_run) if kernel.passes else 1
-        run = max(_ceil_div(run, parts), 1)
+        team = 1 if kernel.transposed else self._team(row_packets, packets)
+        run = 1 if kernel.transposed else self._run(row_packets * team, team, packets, max_run)
         parts = max(_ceil_div(packets, run * team), 1)
+        staged = parts > 1 and not kernel.transposed
 
-        lockstep = team == 1 and rows * sizes.positions >= tuning.lockstep_threshold
-        turns = max(min(tuning.lockstep_run, max_run) // (run + parts - 1), 1) if lockstep else 1
+        elements = rows * sizes.positions
+        lockstep = team == 1 and elements >= tuning.lockstep_threshold
+        trips = run + parts * staged
+        turns = max(min(tuning.lockstep_run, max_run) // trips, 1) if lockstep else 1
         workgroup = tuning.subgroup if lockstep else tuning.workgroup
-        counts = sizes.rows * max(sizes.positions, 1), sizes.rows * parts * 64 * len(kernel.folds)
+        ragged = sizes.positions % along != 0
+        counts = sizes.rows, sizes.rows * sizes.positions, self._state_bytes() * parts
         wide = max(sizes.reach // 2, *counts) >= 2**30
-        form = Form(workgroup, team, packet, lockstep, 0, wide, self._words(packet, lockstep))
-        arguments = Arguments(
-            first_packet, row_packets, sizes.positions, run * team * along, parts, turns
-        )
+        words = tuple(self._word(k, packet, lockstep, ragged) for k in range(len(sizes.packings)))
+        span = run * team * along
+        arguments = Arguments(first_packet, row_packets, sizes.positions, span, parts, turns)
 
         def dispatch(stage: int) -> Dispatch:
-            items = row_packets * (parts if 0 <= stage < kernel.passes else 1)
-            groups = _ceil_div(items * team, workgroup * turns)
-            return Dispatch(form._replace(stage=stage), arguments, groups)
+            items = row_packets * (parts if stage < kernel.passes else 1)
+            form = Form(workgroup, team, packet, lockstep, ragged, stage, wide, words)
+            return Dispatch(form, arguments, _ceil_div(items * team, workgroup * turns))
 
-        stages = range(kernel.passes + kernel.ends_with_rows) if parts > 1 else [EVERY_STAGE]
+        stages = range(kernel.passes + kernel.ends_with_rows) if staged else [EVERY_STAGE]
         return [dispatch(stage) for stage in stages]

@@ -44,6 +44,7 @@ class Value:
 class Program:
     rows: sympy.Expr
     positions: sympy.Expr
+    transposed: bool = False  # See manifest.py.
     effects: list[Value] = field(default_factory=list)  # Stores and checks, in order.
     _known: dict[object, Value] = field(default_factory=dict)
 

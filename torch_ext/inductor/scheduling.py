@@ -14,8 +14,9 @@ from torch._inductor.virtualized import V
 from torch.utils._ordered_set import OrderedSet
 
 from torch_ext.inductor.calls import IMPORTS, NAME, call_for, max_tensors
+from torch_ext.inductor.packing import Packings, dense_across
 from torch_ext.inductor.program import Program
-from torch_ext.inductor.tracing import Tracer, is_on_host, real_name
+from torch_ext.inductor.tracing import is_on_host, real_name, trace
 
 _MAX_NAME = 64
 
@@ -37,6 +38,10 @@ def _fits(node: SchedulerNode, rows: sympy.Expr, positions: sympy.Expr) -> bool:
     return tuple(node.group[1]) == (elements, 1) and SIMDKernel.is_compatible(
         (rows, positions), node.get_ranges()
     )
+
+
+def _scatters(node: SchedulerNode) -> bool:
+    return isinstance(getattr(node.node, "data", None), ir.Scatter)
 
 
 def _index_buffers(node: SchedulerNode) -> set[str]:
@@ -67,6 +72,23 @@ def _tensor_count(nodes: list[SchedulerNode]) -> int:
     return len({real_name(name) for name in used - _unstored(nodes) if not is_on_host(name)})
 
 
+def _program(nodes: list[SchedulerNode], unstored: set[str]) -> Program:
+    """A pointwise kernel has one position to a row, unless an operand runs across the others."""
+    rows, positions = _space(nodes)
+    plain = trace(nodes, unstored, Program(rows, positions))
+    scattered = map(Packings("x").is_scattered, plain.live("load", "store"))
+    if positions != 1 or not any(scattered) or _scatters(nodes[0]):
+        return plain
+    for sizes in dict.fromkeys(tuple(node.get_ranges()[0]) for node in nodes):
+        for cut in reversed(range(1, len(sizes))):
+            space = sympy_product(sizes[:cut]), sympy_product(sizes[cut:])
+            if all(_fits(node, *space) for node in nodes):
+                program = trace(nodes, unstored, Program(*space, transposed=True))
+                if dense_across(program.live("load", "store")):
+                    return program
+    return plain
+
+
 class Scheduling(BaseScheduling):
     def get_backend_features(self, device: torch.device) -> OrderedSet[BackendFeature]:
         # A launch splits its own reductions, by the sizes that it really has.
@@ -84,9 +106,12 @@ class Scheduling(BaseScheduling):
         late = (node for node in nodes if node.is_reduction() or node.ancestors & reductions)
         reduced = {real_name(name) for node in late for name in node.get_buffer_names()}
         for node in nodes:
-            scatters = isinstance(getattr(node.node, "data", None), ir.Scatter)
             # Any invocation must be able to find any other's indices.
-            if scatters or _index_buffers(node) & reduced or not _fits(node, rows, positions):
+            if (
+                _scatters(node)
+                or _index_buffers(node) & reduced
+                or not _fits(node, rows, positions)
+            ):
                 return False
         return _tensor_count(nodes) <= max_tensors(bool(reductions))
 
@@ -95,10 +120,7 @@ class Scheduling(BaseScheduling):
     def codegen_node(self, node: BaseSchedulerNode) -> None:
         nodes = _members(node)
         unstored = _unstored(nodes)
-        program = Program(*_space(nodes))
-        tracer = Tracer(program, unstored)
-        for member in nodes:
-            tracer.trace(member)
+        program = _program(nodes, unstored)
         V.graph.removed_buffers |= unstored
         for member in nodes:
             member.mark_run()

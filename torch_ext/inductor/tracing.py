@@ -48,7 +48,7 @@ def is_on_host(buffer: str) -> bool:
     return V.graph.get_buffer(buffer).get_device_or_error().type == "cpu"
 
 
-class Tracer:
+class _Tracer:
     """Inductor's OpsHandler. It has no branches: a mask guards the accesses beneath it."""
 
     def __init__(self, program: Program, unstored: set[str]) -> None:
@@ -60,7 +60,7 @@ class Tracer:
         self._in_range = self._build.true  # What the node has checked of its formulas.
         self._valid: dict[sympy.Symbol, Value] = {}  # For each index that comes from data.
 
-    def trace(self, node: SchedulerNode) -> None:
+    def run(self, node: SchedulerNode) -> None:
         rows, positions = self._program.rows, self._program.positions
         space = (rows, sympy.S.One if tuple(node.group[1]) == (rows, 1) else positions)
         variables = SIMDKernel.map_kernel_groups_to_node_sizes(
@@ -235,3 +235,11 @@ class Tracer:
             return self._build.cast(result, dtype)
         count = self._build.formula(self._program.positions, computed)
         return self._program.value("mean", computed, fold), result, count
+
+
+def trace(nodes: list[SchedulerNode], unstored: set[str], program: Program) -> Program:
+    """Fills the program, and gives it back."""
+    tracer = _Tracer(program, unstored)
+    for node in nodes:
+        tracer.run(node)
+    return program
