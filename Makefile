@@ -64,11 +64,12 @@ conformance: build
 
 # This downloads 1 GB of weights from the Hugging Face hub.
 models: build $(VENV)/.libraries
-	$(PYTHON) -m pytest -v test/models/pretrained.py
+	$(PYTHON) -m pytest -v test/models/compiled.py test/models/pretrained.py
 
 bench: build $(VENV)/.libraries
 	$(PYTHON) bench/run.py
 	$(PYTHON) bench/whole_models.py
+	$(PYTHON) bench/compiled.py
 
 $(LINTERS)/.ready:
 	$(CONDA) create --yes --prefix $(abspath $(LINTERS)) --override-channels \

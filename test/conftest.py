@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 import sys
@@ -46,3 +47,13 @@ def run_script(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def fresh_compiler(tmp_path_factory, monkeypatch):
+    """torch.compile sees nothing that an earlier run has cached, and starts no processes."""
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "inductor"))
+    monkeypatch.setenv("TORCHINDUCTOR_COMPILE_THREADS", "1")
+    # pytest listens to loggers that do not propagate, and then this one dumps every graph.
+    monkeypatch.setattr(logging.getLogger("torch.__trace"), "propagate", True)
+    torch.compiler.reset()

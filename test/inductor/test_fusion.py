@@ -10,6 +10,8 @@ from inductor.compiling import assert_compiled_matches, check, dispatches, moved
 import torch_ext
 from torch_ext.testing import DEVICE
 
+pytestmark = pytest.mark.usefixtures("fresh_compiler")
+
 SUMS = {"rtol": 1e-4, "atol": 1e-4}
 
 
