@@ -12,7 +12,7 @@ from torch.utils.backend_registration import (
 from torch_ext import device
 from torch_ext._native import C
 from torch_ext.distributed import offer_gloo
-from torch_ext.fake_tensors import describe_convolutions
+from torch_ext.fake_tensors import describe_layouts
 from torch_ext.inductor import register_with_inductor
 from torch_ext.printing import format_on_the_host
 from torch_ext.serialization import accept_other_device_names
@@ -28,7 +28,7 @@ accept_other_device_names()
 offer_gloo(DEVICE_NAME)
 C.offer_graphs_to_pytorch()
 format_on_the_host(DEVICE_NAME)
-describe_convolutions(DEVICE_NAME)
+describe_layouts(DEVICE_NAME)
 register_with_inductor()
 # transformers looks for kernels on its hub by default, and raises for a device that has none.
 os.environ.setdefault("USE_HUB_KERNELS", "0")

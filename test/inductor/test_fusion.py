@@ -126,6 +126,23 @@ def test_division_by_zero_is_a_fault():
         torch.compile(lambda x: 7 // x + 1)(counts).cpu()
 
 
+def test_an_optimizer_step_is_one_shader_for_each_parameter():
+    def optimizer_on(device):
+        weights = [
+            torch.linspace(-1, 1, size, device=device, requires_grad=True) for size in (7, 9)
+        ]
+        for weight in weights:
+            weight.grad = weight.detach().cos()
+        return weights, torch.optim.AdamW(weights, lr=0.1)
+
+    (weights, optimizer), (expected, eager) = optimizer_on(DEVICE), optimizer_on("cpu")
+    step = torch.compile(optimizer.step)
+    for _ in range(2):
+        step(), eager.step()
+        torch.testing.assert_close(weights, expected, check_device=False)
+    assert len(dispatches(step)) == 2
+
+
 def test_random_numbers_follow_the_seed_and_differ_from_each_other():
     @torch.compile
     def draw(x):
@@ -145,8 +162,9 @@ def test_random_numbers_follow_the_seed_and_differ_from_each_other():
 
 def test_scalars_on_the_cpu_travel_with_the_launch():
     def scale(step, x):
+        before = x * step
         step += 1
-        return (1 - 0.9**step) * x - step
+        return (1 - 0.9**step) * x - before
 
     step, x = torch.tensor(2.0), torch.randn(10)
     compiled = torch.compile(scale, fullgraph=True)

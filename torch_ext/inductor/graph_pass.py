@@ -142,7 +142,7 @@ def _is_host_arithmetic(node: Node, target: OpOverload) -> bool:
 
 
 @functools.cache
-def _fingerprint() -> str:
+def fingerprint() -> str:
     """All that generated code depends on. Its launches are planned when it runs."""
     sources = [path.read_text() for path in sorted(Path(__file__).parent.glob("*.py"))]
     devices = C.describe_physical_devices() if C.device_count() else []
@@ -167,4 +167,4 @@ class PrepareGraph(CustomGraphModulePass):
 
     def uuid(self) -> str:
         """Inductor's caches key on this."""
-        return _fingerprint()
+        return fingerprint()
