@@ -37,7 +37,7 @@ WAYS = {
     "small-gpu": lambda: {
         "TORCH_EXT_DISABLE": "host_visible,float16,float64,float_atomics",
         "TORCH_EXT_MAX_RANGE": "65536",
-        "TORCH_EXT_MAX_COST": "32768",
+        "TORCH_EXT_MAX_COST": "65536",
         "TORCH_EXT_TUNING": "class=gpu",
     },
     "width-128": lambda: {
