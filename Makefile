@@ -4,6 +4,8 @@ CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 
 PYTHON := $(VENV)/bin/python
 LINTERS := .venv-lint
+PEER := .venv-torchvulkan
+MODEL_LIBRARIES := transformers~=5.27.1 accelerate~=1.16.0 timm~=1.0.32 diffusers~=0.44.0
 CPP = $(wildcard csrc/*/*.cpp)
 HEADERS = $(wildcard csrc/*/*.h)
 CPP_TESTS = $(wildcard test/*/*.cpp)
@@ -29,8 +31,7 @@ $(VENV)/.installed: $(VENV)/.ready pyproject.toml
 $(VENV)/.libraries: $(VENV)/.ready
 	$(if $(CONDA),$(CONDA) install --yes --prefix $(abspath $(VENV)) --override-channels \
 		--channel conda-forge pytorch-cpu=$(TORCH) "torchvision=*=cpu*")
-	$(PYTHON) -m pip install --quiet torch==$(TORCH) transformers~=5.27.1 accelerate~=1.16.0 \
-		timm~=1.0.32 diffusers~=0.44.0 lightning~=2.6.6
+	$(PYTHON) -m pip install --quiet torch==$(TORCH) $(MODEL_LIBRARIES) lightning~=2.6.6
 	touch $@
 
 build: $(VENV)/.installed
@@ -66,7 +67,15 @@ conformance: build
 models: build $(VENV)/.libraries
 	$(PYTHON) -m pytest -v test/models/compiled.py test/models/pretrained.py
 
-bench: build $(VENV)/.libraries
+# The other Vulkan backend, whose wheel loads only beside the PyTorch that it was built for.
+$(PEER)/.ready: | $(VENV)/.ready
+	$(if $(CONDA),$(CONDA) create --yes --prefix $(abspath $(PEER)) --override-channels \
+		--channel conda-forge python=3.11 pip pytorch-cpu=2.13.0 "torchvision=*=cpu*" \
+		libvulkan-loader,$(PYTHON) -m venv $(PEER))
+	$(PEER)/bin/python -m pip install --quiet torch==2.13.0 torchvulkan==0.2.1 $(MODEL_LIBRARIES)
+	touch $@
+
+bench: build $(VENV)/.libraries $(PEER)/.ready
 	$(PYTHON) bench/run.py
 	$(PYTHON) bench/whole_models.py
 	$(PYTHON) bench/compiled.py

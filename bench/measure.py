@@ -1,15 +1,42 @@
-"""Times cases on one device. It never imports torch_ext, so it also serves CUDA's process."""
+"""Checks and times work on one device. It never imports torch_ext, so it also serves the peers."""
 
 import importlib
+import os
+import re
+import statistics
 import time
+import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from case import Case
+from torch.utils._pytree import tree_leaves
 
 FAMILIES = sorted(path.stem for path in (Path(__file__).parent / "families").glob("*.py"))
 BURST = 100
+SECONDS_PER_CASE = 0.1
+# Loose, for halves and for sums in any order. It tells only a wrong answer from a right one.
+TOLERANCE = 0.03
+FALLS_BACK, WRONG, RAISES = "falls back to the CPU", "answers wrongly", "raises"
+CRASHES, TOO_SLOW = "crashes", "takes too long"
+
+# Without its threads lavapipe works in the caller's, whose CPU time other programs cannot disturb.
+clock = time.process_time if os.environ.get("LP_NUM_THREADS") == "0" else time.perf_counter
+
+Call = Callable[[], object]
+# Seconds by backend, and whatever else is known of a case. "NAME problem" replaces a time.
+Row = dict[str, Any]
+
+
+class NotComparable(Exception):
+    pass
+
+
+def describe(error: Exception) -> str:
+    return str(error) if isinstance(error, NotComparable) else f"{RAISES}: {error!r:.200}"
 
 
 def cases_of(family: str) -> list[Case]:
@@ -21,32 +48,83 @@ def _waiter(device: str) -> Callable[[], None]:
     return wait
 
 
-def seconds_per_call(case: Case, elements: int, device: str) -> float:
-    """The best of several rounds, each of which ends with a wait for the device."""
-    arguments, wait = case.arguments(elements, device), _waiter(device)
+def _first_tensor(result: object) -> torch.Tensor | None:
+    """Later ones are mostly positions, which ties leave open."""
+    tensors = (leaf for leaf in tree_leaves(result) if isinstance(leaf, torch.Tensor))
+    return next((tensor.detach().cpu() for tensor in tensors), None)
+
+
+def _agree(actual: torch.Tensor, expected: torch.Tensor) -> bool:
+    wide = torch.promote_types(expected.dtype, torch.float64)
+    sample = slice(None, None, expected.numel() // 100_000 | 1)
+    actual, expected = (x.flatten()[sample].to(wide) for x in (actual, expected))
+    finite = expected.isfinite()
+    return bool((actual - expected)[finite].norm() <= TOLERANCE * expected[finite].norm())
+
+
+def checked(prepare: Callable[[str], Call], device: str, one_answer: bool = True) -> Call:
+    """The call, after a first one has compiled its shaders and given the CPU's answer natively."""
+    torch.manual_seed(0)
+    reference = prepare("cpu")
+    state = torch.get_rng_state()
+    expected = _first_tensor(reference())
+    one_answer = one_answer and torch.equal(state, torch.get_rng_state())
+    torch.manual_seed(0)
+    call = prepare(device)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        result = call()
+    for warning in caught:
+        if re.search(r"fall(s|ing)? ?back", str(warning.message), re.IGNORECASE):
+            raise NotComparable(f"{FALLS_BACK}: {warning.message!s:.200}")
+    actual = _first_tensor(result)
+    if actual is None or expected is None:
+        return call
+    if actual.shape != expected.shape or (one_answer and not _agree(actual, expected)):
+        raise NotComparable(WRONG)
+    return call
+
+
+def best_seconds(call: Call, device: str, budget: float = SECONDS_PER_CASE) -> float:
+    """The best of the rounds that fit the budget. Each ends with a wait. The call must be warm."""
+    wait = _waiter(device)
 
     def round_of(calls: int) -> float:
-        start = time.perf_counter()
+        start = clock()
         for _ in range(calls):
-            case.call(*arguments)
+            call()
         wait()
-        return (time.perf_counter() - start) / calls
+        return (clock() - start) / calls
 
-    round_of(1)  # Compiles the shader and fills the allocator's cache.
+    wait()
     once = round_of(1)
     calls = max(1, min(BURST, int(0.005 / once)))
-    return min(round_of(calls) for _ in range(5 if once < 0.03 else 2))
+    rounds = min(7, int(budget / (once * calls)) + (once < 5 * budget))
+    return min([once, *(round_of(calls) for _ in range(rounds))])
+
+
+def seconds_per_call(case: Case, elements: int, device: str) -> float:
+    call = case.bind(elements, device)
+    call()
+    return best_seconds(call, device)
+
+
+def checked_seconds_per_call(case: Case, elements: int, device: str) -> float:
+    return best_seconds(checked(partial(case.bind, elements), device, case.one_answer), device)
 
 
 def host_seconds_per_call(case: Case, elements: int, device: str) -> float:
     """The median time that the caller spends in a burst, which starts on an idle device."""
-    arguments, wait, call = case.arguments(elements, device), _waiter(device), case.call
+    call, wait = case.bind(elements, device), _waiter(device)
+    call()
+    seconds = best_seconds(call, device, budget=0)
+    calls = max(1, min(BURST, int(0.02 / seconds)))
     times = []
-    for _ in range(21):
+    for _ in range(max(1, min(21, int(SECONDS_PER_CASE / 2 / (calls * seconds))))):
         wait()
         start = time.perf_counter()
-        for _ in range(BURST):
-            call(*arguments)
-        times.append((time.perf_counter() - start) / BURST)
+        for _ in range(calls):
+            call()
+        times.append((time.perf_counter() - start) / calls)
     wait()
-    return sorted(times)[len(times) // 2]
+    return statistics.median(times)

@@ -22,7 +22,7 @@ def _seconds(run: Callable[[], object]) -> tuple[float, float]:
     return statistics.median(host), statistics.median(whole)
 
 
-def main() -> None:
+def main() -> dict[str, tuple[float, float]]:
     from torch_ext import DEVICE_NAME, device
 
     x = torch.ones(1024, device=DEVICE_NAME)
@@ -36,11 +36,12 @@ def main() -> None:
     graph = device.Graph()
     with device.graph(graph):
         chain()
-    for label, run in {"eager": chain, "replayed": graph.replay}.items():
-        host, whole = _seconds(run)
+    seconds = {"eager": _seconds(chain), "replayed": _seconds(graph.replay)}
+    for label, (host, whole) in seconds.items():
         print(
             f"{OPERATORS} operators, {label}: host {host * 1e6:.1f} us, {whole * 1e3:.2f} ms in all"
         )
+    return seconds
 
 
 if __name__ == "__main__":

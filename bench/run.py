@@ -1,20 +1,21 @@
-"""Times the operators beside the CPU, and beside CUDA where there is one."""
+"""Times the operators beside the CPU and the peers, and then what surrounds the operators."""
 
 import argparse
 import json
-import multiprocessing
 import re
 import statistics
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import measure
 import overheads
+import peers
+import ratios
 import replay
 import torch
 from case import Case
+from measure import Row
 
 SMALL = 1024
 # Runs in a fresh process.
@@ -27,18 +28,15 @@ torch.logspace(0, 3, 1_000_000, device=torch_ext.DEVICE_NAME)[-1].item()
 print(imported - start, time.perf_counter() - imported)
 """
 
-Row = dict[str, float]
 
-
-def _time_cuda(family: str, index: int, elements: int) -> Row:
+def _time(family: str, index: int, elements: int, device: str, name: str) -> Row:
     case = measure.cases_of(family)[index]
-    return {
-        "cuda": measure.seconds_per_call(case, elements, "cuda"),
-        "cuda host": measure.host_seconds_per_call(case, SMALL, "cuda"),
-    }
+    row = {name: measure.checked_seconds_per_call(case, elements, device)}
+    row[f"{name} host"] = measure.host_seconds_per_call(case, SMALL, device)
+    return row
 
 
-def _time_here(case: Case, options: argparse.Namespace) -> Row:
+def _time_here(family: str, index: int, case: Case, options: argparse.Namespace) -> Row:
     import torch_ext
     from torch_ext._native import C
 
@@ -49,65 +47,67 @@ def _time_here(case: Case, options: argparse.Namespace) -> Row:
             C.tune(settings.split(","))
             row[settings] = measure.seconds_per_call(case, options.elements, name)
         C.tune([])
-        row["device"] = measure.seconds_per_call(case, options.elements, name)
-        row["small cpu"] = measure.seconds_per_call(case, SMALL, "cpu")
-        row["small"] = measure.seconds_per_call(case, SMALL, name)
-        row["host"] = measure.host_seconds_per_call(case, SMALL, name)
+        row |= _time(family, index, options.elements, name, "device")
     if case.flops:
         row["flops"] = case.flops(*case.arguments(options.elements, "cpu"))
     return row
 
 
 def _line(label: str, row: Row, sweep: list[str]) -> str:
-    line = (
-        f"{label:46}{row['cpu'] * 1e3:9.2f}{row['device'] * 1e3:9.2f}"
-        f"{row['device'] / row['cpu']:7.2f}"
-        f"{row['small cpu'] * 1e6:10.1f}{row['small'] * 1e6:8.1f}{row['host'] * 1e6:7.1f}"
-    )
+    line = f"{ratios.line(label, row)}  host {row['device host'] * 1e6:.1f} us"
     if "flops" in row:
         line += f"  {row['flops'] / row['device'] / 1e9:.0f} GFLOP/s"
-    if "cuda" in row:
-        line += (
-            f"  CUDA {row['cuda'] * 1e3:.3f} ms, {row['device'] / row['cuda']:.2f}x,"
-            f" host {row['cuda host'] * 1e6:.1f} us"
-        )
     return line + "".join(f"  | {row[settings] * 1e3:.3f}" for settings in sweep)
 
 
-def _summarise(title: str, rows: dict[str, Row]) -> None:
-    for peer in ("cpu", "cuda"):
-        ratios = {label: row["device"] / row[peer] for label, row in rows.items() if peer in row}
-        if ratios:
-            worst = max(ratios, key=ratios.__getitem__)
-            print(
-                f"{title}: {statistics.geometric_mean(ratios.values()):.2f}x the time of {peer} "
-                f"in geometric mean over {len(ratios)} cases, worst {ratios[worst]:.2f}x ({worst})"
-            )
-    host = statistics.median(row["host"] for row in rows.values())
-    print(f"{title}: median host time {host * 1e6:.2f} us")
+def _time_operators(
+    options: argparse.Namespace, others: list[peers.Peer]
+) -> dict[str, dict[str, Row]]:
+    families: dict[str, dict[str, Row]] = {}
+    for family in options.family or measure.FAMILIES:
+        for index, case in enumerate(measure.cases_of(family)):
+            if re.search(options.match, case.label):
+                row = _time_here(family, index, case, options)
+                for peer in others:
+                    row |= peer.measure(
+                        _time, family, index, options.elements, patience=options.patience
+                    )
+                families.setdefault(family, {})[case.label] = row
+                print(_line(case.label, row, options.sweep), flush=True)
+    for family, rows in families.items():
+        ratios.summarise(family, rows)
+    ratios.summarise("all", ratios.together(families))
+    return families
 
 
-def _time_start_up() -> None:
+def _time_start_up() -> Row:
     runs = [subprocess.check_output([sys.executable, "-c", START_UP]).split() for _ in range(3)]
     imported, first = (statistics.median(map(float, times)) for times in zip(*runs, strict=True))
     print(f"import torch_ext: {imported:.3f} s, first result: {first:.3f} s")
+    return {"import": imported, "first result": first}
 
 
-def _time_overheads(cuda: ProcessPoolExecutor | None) -> None:
+def _overheads_of(device: str, name: str) -> Row:
+    return {name: overheads.on_device(device)}
+
+
+def _time_overheads(others: list[peers.Peer]) -> Row:
     from torch_ext import DEVICE_NAME, device
 
-    peers = {"cpu": overheads.on_host()}
-    if cuda:
-        peers["cuda"] = cuda.submit(overheads.on_device, "cuda").result()
-    is_software = device.get_device_properties().is_software
-    overheads.report(overheads.on_device(DEVICE_NAME), peers, is_software)
+    sides = {"cpu": overheads.on_host()}
+    for peer in others:
+        if peer.name == "cuda":
+            sides["cuda"] = peer.measure(_overheads_of)["cuda"]
+    ours = overheads.on_device(DEVICE_NAME)
+    overheads.report(ours, sides, device.get_device_properties().is_software)
+    return sides | {"device": ours}
 
 
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--family", action="append", choices=measure.FAMILIES)
     parser.add_argument("--match", default="", help="only cases whose label has this pattern")
-    parser.add_argument("--elements", type=int, help="default: 2^24, or 2^26 on a real GPU")
+    parser.add_argument("--elements", type=int, help="default: 2^22, or 2^26 on a real GPU")
     parser.add_argument(
         "--sweep",
         nargs="+",
@@ -115,6 +115,8 @@ def _options() -> argparse.Namespace:
         metavar="SETTINGS",
         help="also time under each of these, such as workgroup=128,packet_bytes=32",
     )
+    parser.add_argument("--patience", type=float, default=8, help="a peer's seconds for one case")
+    parser.add_argument("--alone", action="store_true", help="leave the peers out")
     parser.add_argument("--overheads", action="store_true", help="only transfers and the like")
     parser.add_argument("--json", type=Path, help="also write the seconds here")
     return parser.parse_args()
@@ -122,36 +124,24 @@ def _options() -> argparse.Namespace:
 
 def main() -> None:
     options = _options()
-    has_cuda = torch.cuda.is_available()
-    # Imported here, because CUDA's process imports this file and must keep its own accelerator.
-    from torch_ext import device, info
+    with peers.present() as others:
+        # Imported here, because a peer imports this file and must keep its own accelerator.
+        from torch_ext import device, info
 
-    print(f"PyTorch {torch.__version__} on {torch.get_num_threads()} threads\n{info.describe(0)}")
-    options.elements = options.elements or 2 ** (
-        24 if device.get_device_properties().is_software else 26
-    )
-    results: dict[str, dict[str, Row]] = {}
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as cuda:
-        if options.overheads or not (options.family or options.match):
-            _time_overheads(cuda if has_cuda else None)
-        if options.overheads:
-            return
-        print(f"{'':46}{f'{options.elements} elements, ms':>25}{f'{SMALL} elements, us':>25}")
-        print(f"{'':46}{'cpu':>9}{'device':>9}{'ratio':>7}{'cpu':>10}{'device':>8}{'host':>7}")
-        for family in options.family or measure.FAMILIES:
-            for index, case in enumerate(measure.cases_of(family)):
-                if not re.search(options.match, case.label):
-                    continue
-                row = _time_here(case, options)
-                if has_cuda:
-                    row |= cuda.submit(_time_cuda, family, index, options.elements).result()
-                results.setdefault(family, {})[case.label] = row
-                print(_line(case.label, row, options.sweep), flush=True)
-    for family, rows in results.items():
-        _summarise(family, rows)
-    if not (options.family or options.match):
-        replay.main()
-        _time_start_up()
+        has, threads = device.get_device_properties(), torch.get_num_threads()
+        options.elements = options.elements or 2 ** (22 if has.is_software else 26)
+        print(f"PyTorch {torch.__version__} on {threads} threads\n{info.describe(0)}")
+        others = [] if options.alone else others
+        whole = not (options.family or options.match or options.overheads)
+        results: Row = {"elements": options.elements, "threads": threads, "device": vars(has)}
+        if not options.overheads:
+            results["families"] = _time_operators(options, others)
+        if whole or options.overheads:
+            results["overheads"] = _time_overheads(others)
+        if whole:
+            results |= {"replay": replay.main(), "start-up": _time_start_up()}
+        results["versions"] = {peer.name: peer.version for peer in others}
+        results["versions"]["cpu"] = f"PyTorch {torch.__version__}"
     if options.json:
         options.json.write_text(json.dumps(results, indent=1))
 

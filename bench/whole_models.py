@@ -1,25 +1,24 @@
-"""Times whole models beside the CPU, and beside CUDA where there is one."""
+"""Times whole models beside the CPU and the peers."""
 
 import argparse
 import json
-import multiprocessing
 import re
-import statistics
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import measure
+import peers
+import ratios
 import torch
 from architectures import ARCHITECTURES, SIZES, Size, Task
 from live_tensors import LiveTensors
+from measure import Row
 
 NEW_TOKENS = 16
 MEBIBYTE = 2**20
-
-Row = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -94,24 +93,19 @@ def _measure(job: Job, device: str, name: str) -> Row:
     return row
 
 
+def _measure_peer(job: Job, device: str, name: str) -> Row:
+    if device == "cuda":
+        return _measure(job, device, name)
+    return {name: measure.best_seconds(measure.checked(job.prepare, device), device, budget=1)}
+
+
 def _line(label: str, row: Row) -> str:
-    line = f"{label:28}{row['device'] * 1e3:9.1f} ms"
-    for peer in ("cpu", "cuda"):
-        if peer in row:
-            line += f"  {peer} {row[peer] * 1e3:7.1f} ms, {row['device'] / row[peer]:5.2f}x"
+    line = ratios.line(label, row)
     if peak := row.get("device peak"):
         line += f"  peak {peak / MEBIBYTE:.0f} MiB, {peak / row['live']:.2f}x the live tensors"
         if "cuda peak" in row:
             line += f", {peak / row['cuda peak']:.2f}x CUDA's"
     return line
-
-
-def _summarise(rows: dict[str, Row]) -> None:
-    whole = [row for label, row in rows.items() if "decoding" not in label]
-    for peer in ("cpu", "cuda"):
-        if ratios := [row["device"] / row[peer] for row in whole if peer in row]:
-            mean = statistics.geometric_mean(ratios)
-            print(f"inference and training: {mean:.2f}x the time of {peer} in geometric mean")
 
 
 def main() -> None:
@@ -120,16 +114,13 @@ def main() -> None:
     parser.add_argument("--size", choices=SIZES, help="default: small, or large on a real GPU")
     parser.add_argument("--json", type=Path, help="also write the seconds and bytes here")
     options = parser.parse_args()
-    has_cuda = torch.cuda.is_available()
-    # Imported here, because CUDA's process imports this file and must keep its own accelerator.
-    import torch_ext
-    from torch_ext.device import empty_cache, get_device_properties
-
-    size: Size = options.size or ("small" if get_device_properties().is_software else "large")
     rows: dict[str, Row] = {}
-    spawn = multiprocessing.get_context("spawn")
-    # Each side gives its memory back before the other needs it.
-    with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as cuda:
+    with peers.present() as others:
+        # Imported here, because a peer imports this file and must keep its own accelerator.
+        import torch_ext
+        from torch_ext.device import empty_cache, get_device_properties
+
+        size: Size = options.size or ("small" if get_device_properties().is_software else "large")
         for job in _jobs(size):
             if not re.search(options.match, job.label):
                 continue
@@ -138,10 +129,13 @@ def main() -> None:
             empty_cache()
             if job.dtype == torch.float32:
                 row |= _measure(job, "cpu", "cpu")
-            if has_cuda:
-                row |= cuda.submit(_measure, job, "cuda", "cuda").result()
+            for peer in others:
+                row |= peer.measure(_measure_peer, job, patience=120)
+                if size == "large":  # Each side gives its memory back before the next needs it.
+                    peer.stop()
             print(_line(job.label, row), flush=True)
-    _summarise(rows)
+    whole = {label: row for label, row in rows.items() if "decoding" not in label}
+    ratios.summarise("inference and training", whole)
     if options.json:
         options.json.write_text(json.dumps(rows, indent=1))
 

@@ -40,8 +40,8 @@ def cases() -> Iterator[Case]:
         yield Case(f"scatter_add(dim={dim})", torch.scatter_add, prepare=_elements(dim, True))
         yield Case(f"index_add(dim={dim})", torch.index_add, prepare=_slices(dim, True))
     yield Case("index_select(dim=0)", torch.index_select, layout="sliced", prepare=_slices(0))
-    yield Case("scatter(dim=1)", torch.scatter, prepare=_elements(1, True))
-    yield Case("index_copy(dim=0)", torch.index_copy, prepare=_slices(0, True))
+    yield Case("scatter(dim=1)", torch.scatter, prepare=_elements(1, True), one_answer=False)
+    yield Case("index_copy(dim=0)", torch.index_copy, prepare=_slices(0, True), one_answer=False)
     yield Case("x[i, j]", Tensor.__getitem__, prepare=_points)
     for dtype in (torch.float32, torch.float64):
         yield Case("scatter_add into 1000 bins", torch.scatter_add, dtype=dtype, prepare=_bins)
