@@ -8,8 +8,8 @@
 namespace torch_ext::kernels {
 namespace {
 
-// Keeps a launch far below the watchdog's limit on the slowest GPU.
-constexpr int64_t kMostElements = int64_t{1} << 26;
+// launch() must not split the grid, or the shader would lose count of its workgroups.
+constexpr int64_t kMostElements = int64_t{1} << 28;
 
 bool share_a_launch(const Loop& a, const Loop& b) {
   return std::ranges::equal(a.operands, b.operands, [](const Operand& x, const Operand& y) {

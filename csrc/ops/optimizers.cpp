@@ -3,6 +3,7 @@
 #include <ATen/MemoryOverlap.h>
 #include <ATen/OpMathType.h>
 
+#include <map>
 #include <variant>
 
 #include "csrc/kernels/elementwise.h"
@@ -36,20 +37,19 @@ void check_single(const at::Tensor& tensor, const char* name,
   TORCH_CHECK(!dtype || tensor.scalar_type() == *dtype, name, " must be a ", *dtype, " tensor.");
 }
 
-// Runs the function for each tensor of `first`, on the tensors that `loop_for` names.
-void for_each_parameter(const char* function, TensorList first,
+// Runs the function over the loop that `loop_for` gives for each of the tensors.
+void for_each_tensor_of(TensorList tensors, const char* function,
                         c10::function_ref<Loop(size_t)> loop_for) {
-  // One launch serves one device and one dtype.
-  for (size_t begin = 0, end = 0; begin < first.size(); begin = end) {
-    const at::Tensor& model = first[begin];
-    check_dtype(function, model.scalar_type(), kFloats);
-    std::vector<Loop> loops;
-    while (end < first.size() && first[end].device() == model.device() &&
-           first[end].dtype() == model.dtype()) {
-      at::assert_no_internal_overlap(first[end]);
-      loops.push_back(loop_for(end++));
-    }
-    kernels::elementwise_each({"optimizers", function}, model.scalar_type(), std::move(loops));
+  // Doubles go first: where they must fall back, nothing may have changed yet.
+  std::map<std::tuple<bool, at::ScalarType, at::DeviceIndex>, std::vector<Loop>> groups;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const at::ScalarType dtype = tensors[i].scalar_type();
+    check_dtype(function, dtype, kFloats);
+    at::assert_no_internal_overlap(tensors[i]);
+    groups[{dtype != at::kDouble, dtype, tensors[i].device().index()}].push_back(loop_for(i));
+  }
+  for (auto& [key, loops] : groups) {
+    kernels::elementwise_each({"optimizers", function}, std::get<1>(key), std::move(loops));
   }
 }
 
@@ -110,11 +110,11 @@ struct Step {
     check_single(overflow, "found_inf");
     if (is_given(scale)) {
       check_single(*scale, "grad_scale");
-      for_each_parameter("unscale", gradients, [&](size_t i) {
+      for_each_tensor_of(gradients, "unscale", [&](size_t i) {
         return wide_loop({gradients[i], gradients[i], *scale, overflow}, 1);
       });
     }
-    for_each_parameter(function, parameters, [&](size_t i) { return loop_for(i, overflow); });
+    for_each_tensor_of(parameters, function, [&](size_t i) { return loop_for(i, overflow); });
   }
 
   Loop loop_for(size_t i, const at::Tensor& overflow) const {
@@ -189,7 +189,7 @@ void add_optimizers(torch::Library& library, const std::string& overload) {
 void check_and_unscale(TensorList gradients, at::Tensor& found_inf, const at::Tensor& inv_scale) {
   check_single(found_inf, "found_inf", at::kFloat);
   check_single(inv_scale, "inv_scale", at::kFloat);
-  for_each_parameter("check_and_unscale", gradients, [&](size_t i) {
+  for_each_tensor_of(gradients, "check_and_unscale", [&](size_t i) {
     Loop loop = wide_loop({gradients[i], found_inf, gradients[i], inv_scale}, 2);
     loop.operands[1].role = kernels::Role::Side;
     return loop;

@@ -120,7 +120,9 @@ def test_autograd_sees_changes_in_place():
 
 @each("order", [2, 1, torch.inf, 3], core=[2])
 def test_norms(order, tuning):
-    close(torch._foreach_norm, tensors(0, shapes=[*SHAPES[:4], (70_000,), (9000,), (65,)]), order)
+    # On one thread, the CPU's own float32 sum of the longest is off by 60 ULP.
+    shapes = [*SHAPES[:4], (70_000,), (9000,), (65,)]
+    close.using(in_float64=True)(torch._foreach_norm, tensors(0, shapes=shapes), order)
 
 
 def test_norms_of_halves_and_of_what_is_not_finite():

@@ -83,6 +83,7 @@ def test_lists_that_do_not_match_change_nothing():
 @pytest.mark.parametrize("bad", [None, (0, torch.inf), (1, torch.nan)], ids=str)
 def test_unscaling_finds_what_is_not_finite(bad):
     gradients = [*tensors(0), sample((4, 6))[:, ::2], sample(5, torch.float16)]
+    gradients.append(sample(5, torch.float64))
     if bad:
         gradients[bad[0]][-1, -1] = bad[1]
     unscale = torch._amp_foreach_non_finite_check_and_unscale_
