@@ -55,7 +55,7 @@ class TestStandIn(TestCase):
             assert torch.ones(2, 2).npu().mm(torch.ones(2, 2).npu()).dtype == torch.bfloat16
         with freeze_rng_state():
             torch.npu.manual_seed(1)
-        assert torch.npu.initial_seed() == 666
+        assert torch.npu.random.initial_seed() == 666
 
     def test_streams(self):
         side, done = torch.npu.Stream(), torch_npu.npu.Event(enable_timing=True)
@@ -64,6 +64,15 @@ class TestStandIn(TestCase):
             done.record()
         torch.npu.current_stream().wait_event(done)
         assert x.tolist() == [2, 2] and torch.npu.max_memory_allocated("npu:0") > 0
+
+    def test_mixed_precision(self):
+        weight = torch.ones(2, 2).npu().requires_grad_()
+        scaler = torch_npu.npu.amp.GradScaler(init_scale=8)
+        with autocast():
+            loss = weight.mm(weight).sum()
+        scaler.scale(loss).backward()
+        scaler.step(torch.optim.SGD([weight], lr=0.5))
+        assert weight.tolist() == [[-1, -1], [-1, -1]]
 
     def test_ascend_only_operator(self):
         with self.assertRaisesRegex(NotImplementedError, "npu_rms_norm is an Ascend-only"):

@@ -25,12 +25,12 @@ def launch(*arguments, **variables):
 def test_a_file_runs_with_its_arguments():
     status, output = launch(ASCEND_STYLE, "-v", TORCH_EXT_STRICT="1")
     assert status == 0, output
-    assert "Ran 9 tests" in output and "test_floor_float16_29" in output
+    assert "Ran 10 tests" in output and "test_floor_float16_29" in output
 
 
 def test_pytest_runs_as_a_module():
     status, output = launch("-m", "pytest", "-q", ASCEND_STYLE, TORCH_EXT_DEVICE_NAME="npu")
-    assert status == 0 and "9 passed" in output, output
+    assert status == 0 and "10 passed" in output, output
 
 
 def test_children_find_the_stand_in_and_the_status_comes_back(tmp_path):

@@ -12,6 +12,7 @@ def install() -> None:
     vars(device).update(
         {name: getattr(switches, name) for name in switches.__all__},
         amp=amp,
+        random=device,
         utils=device,  # Ascend defines most of torch.npu there, and programs use both names.
         is_support_inf_nan=lambda: True,
     )
