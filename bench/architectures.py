@@ -31,7 +31,8 @@ class Task:
             return tensor.to(device, dtype if tensor.is_floating_point() else None)
 
         inputs = {name: move(tensor) for name, tensor in self.inputs.items()}
-        return Task(copy.deepcopy(self.model).to(device, dtype), inputs, move(self.target))
+        model = copy.deepcopy(self.model).to(device)
+        return Task(model if dtype == torch.float32 else model.to(dtype), inputs, move(self.target))
 
     def predict(self) -> Tensor:
         output = self.model(**self.inputs)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from case import Case
 
-BLOCKS = 32
+BLOCKS = 16
 
 
 def _parameters(matrix: torch.Tensor) -> list[torch.Tensor]:

@@ -102,6 +102,11 @@ def test_a_pretrained_model_can_train_after_a_move(model):
     assert loaded.train().device.type == DEVICE_NAME
 
 
+def test_an_automatic_device_map_finds_the_device(model):
+    loaded = transformers.AutoModelForCausalLM.from_pretrained(MODEL, device_map="auto")
+    assert loaded.device.type == DEVICE_NAME
+
+
 def run_example(name, *arguments):
     with mock.patch.object(sys, "argv", [name, *arguments]):
         return runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
