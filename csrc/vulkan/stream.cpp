@@ -51,8 +51,12 @@ Batch& Stream::open_batch(Lock& lock) {
   auto batch = device_.streams().take_batch();
   batch->begin(id_, submitted_ + 1);
   open_ = std::move(batch);
-  if (std::exchange(submitter_asleep_, false)) wake_submitter_.notify_one();
   return *open_;
+}
+
+// Waking a thread costs more than a submission, so only a batch that stays open does it.
+void Stream::leave_open() {
+  if (std::exchange(submitter_asleep_, false)) wake_submitter_.notify_one();
 }
 
 template <class Command>
@@ -61,7 +65,7 @@ void Stream::add(Lock& lock, const Command& command) {
     return recording_->add(command);
   }
   command(open_batch(lock), hazards_);
-  if (open_->cost() >= kBatchCost || open_->commands() >= kBatchCommands) submit();
+  open_->cost() >= kBatchCost || open_->commands() >= kBatchCommands ? submit() : leave_open();
 }
 
 void Stream::submit() {
@@ -233,6 +237,7 @@ void Stream::follow(Point point) {
   if (open_ && open_->commands() > 0) submit();
   // Even if no work comes, this stream's next point must lie after the leader's.
   open_batch(lock);
+  leave_open();
   const auto known = std::ranges::find(awaited_, &leader, &Point::stream);
   if (known == awaited_.end()) return awaited_.push_back(point);
   known->ticket = std::max(known->ticket, point.ticket);

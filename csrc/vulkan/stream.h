@@ -71,6 +71,7 @@ class Stream {
   Batch& open_batch(Lock& lock);
   template <class Command>
   void add(Lock& lock, const Command& command);
+  void leave_open();
   Point end_of_work();
   void submit();
   void retire_finished();
