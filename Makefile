@@ -78,6 +78,7 @@ $(PEER)/.ready: | $(VENV)/.ready
 bench: build $(VENV)/.libraries $(PEER)/.ready
 	$(PYTHON) bench/run.py
 	$(PYTHON) bench/whole_models.py
+	$(PYTHON) bench/decoding.py
 	$(PYTHON) bench/compiled.py
 
 $(LINTERS)/.ready:

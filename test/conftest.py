@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from torch_ext._native import C
+from torch_ext.graphs import Graph
 
 
 @pytest.fixture(autouse=True)
@@ -57,3 +58,11 @@ def fresh_compiler(tmp_path_factory, monkeypatch):
     # pytest listens to loggers that do not propagate, and then this one dumps every graph.
     monkeypatch.setattr(logging.getLogger("torch.__trace"), "propagate", True)
     torch.compiler.reset()
+
+
+@pytest.fixture
+def replays(monkeypatch):
+    """The graphs that have been replayed, in order."""
+    seen, replay = [], Graph.replay
+    monkeypatch.setattr(Graph, "replay", lambda graph: seen.append(graph) or replay(graph))
+    return seen

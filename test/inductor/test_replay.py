@@ -7,13 +7,7 @@ from torch import nn
 from torch_ext import device as module
 from torch_ext.testing import DEVICE
 
-
-@pytest.fixture
-def replays(monkeypatch):
-    """The graphs that have been replayed, in order."""
-    seen, replay = [], module.Graph.replay
-    monkeypatch.setattr(module.Graph, "replay", lambda graph: seen.append(graph) or replay(graph))
-    return seen
+pytestmark = pytest.mark.usefixtures("fresh_compiler")
 
 
 def replaying(function, **options):
@@ -63,6 +57,11 @@ def test_what_cannot_be_captured_still_runs(replays, caplog):
     x = torch.eye(2, device=DEVICE)
     assert [compiled(x).tolist() for _ in range(3)] == [[2, 2]] * 3
     assert not replays and "CPU fallback of aten::" in caplog.text
+
+
+def test_a_scalar_on_the_cpu_is_read_at_every_call():
+    compiled, x, scale = replaying(torch.mul), torch.ones(1, device=DEVICE), torch.zeros(())
+    assert [compiled(x, scale.add_(1)).item() for _ in range(4)] == [1, 2, 3, 4]
 
 
 def test_a_compiled_function_inside_a_users_capture():

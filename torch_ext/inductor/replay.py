@@ -6,15 +6,13 @@ those of an earlier one. An input whose address keeps changing is copied to a fi
 
 import logging
 import threading
-from collections import Counter, OrderedDict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
-import sympy
 import torch
-from torch._inductor import ir
 from torch._inductor.graph import GraphLowering
 from torch._inductor.utils import get_first_incompatible_cudagraph_node, output_node
 
@@ -44,22 +42,21 @@ class Signature:
 
 def replay_statements(graph: GraphLowering) -> list[str]:
     """The end of a generated module, which makes its `call` replay if it can."""
-    inputs = list(graph.graph_inputs.values())
+    module = cast(torch.fx.GraphModule, graph.module)
+    inputs = [node.meta.get("val") for node in module.graph.find_nodes(op="placeholder")]
     if (
         len(graph.device_types) != 1
         or len(graph.device_idxs) != 1
-        or not all(isinstance(x, ir.TensorBox | sympy.Expr) for x in inputs)
-        or get_first_incompatible_cudagraph_node(graph.module)
+        or not all(isinstance(x, torch.Tensor | torch.SymInt | int) for x in inputs)
+        or get_first_incompatible_cudagraph_node(module)
     ):
         _log.warning("Not replayed: the graph uses the CPU, or does what a capture cannot hold.")
         return []
-    numbers = [k for k, x in enumerate(inputs) if isinstance(x, sympy.Expr)]
-    examples = [node.meta.get("val") for node in graph.module.graph.find_nodes(op="placeholder")]
-    visible = output_node(graph.module).meta.get("user_visible_output_idxs", [])
+    visible = output_node(module).meta.get("user_visible_output_idxs", [])
     signature = Signature(
         device=next(iter(graph.device_idxs)),
-        numbers=numbers,
-        dynamic=[k for k, x in enumerate(examples) if _is_dynamic(x)],
+        numbers=[k for k, x in enumerate(inputs) if not isinstance(x, torch.Tensor)],
+        dynamic=[k for k, x in enumerate(inputs) if _is_dynamic(x)],
         written=sorted({*graph.mutated_input_idxs, *(graph.bw_donated_idxs or ())}),
         visible=[] if graph.is_backward else list(visible),
     )
@@ -82,7 +79,7 @@ def _span(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def _storage_of(tensor: torch.Tensor) -> int:
-    return tensor.untyped_storage()._cdata
+    return int(tensor.untyped_storage()._cdata)
 
 
 def _maker_of_view(view: torch.Tensor, inputs: list[Any], owner: int) -> Call:
@@ -195,23 +192,20 @@ class _Captures:
                 self._known.clear()
 
 
-class Replayer:
+class Replayer(threading.local):
     """Takes the place of a generated module's `call`."""
 
     def __init__(self, call: Call, signature: Signature) -> None:
-        self._call, self._signature = call, signature
-        self._local = threading.local()
+        self._call, self._device = call, signature.device
+        self._by_stream: dict[int, _Captures] = defaultdict(lambda: _Captures(call, signature))
         self._has_failed = False
 
     def __call__(self, inputs: list[Any]) -> Sequence[Any]:
         capture = None
-        if not (self._has_failed or C.is_capturing(self._signature.device)):
-            stream = torch.accelerator.current_stream(self._signature.device).stream_id
-            by_stream = vars(self._local)
-            if stream not in by_stream:
-                by_stream[stream] = _Captures(self._call, self._signature)
+        if not (self._has_failed or C.is_capturing(self._device)):
+            stream = torch.accelerator.current_stream(self._device)
             try:
-                capture = by_stream[stream].find(inputs)
+                capture = self._by_stream[stream.stream_id].find(inputs)
             except RuntimeError as error:
                 self._has_failed = True
                 _log.warning("Not replayed: %s", error)
