@@ -57,5 +57,9 @@ target_compile_definitions(${MODULE_NAME} PRIVATE MODULE_NAME=${MODULE_NAME})
 target_precompile_headers(${MODULE_NAME} PRIVATE <ATen/ATen.h> <ATen/NativeFunctions.h>
                           <ATen/TensorIterator.h> <torch/library.h>)
 target_link_libraries(${MODULE_NAME} PRIVATE vulkan_layer ${TORCH_LIBRARIES})
-set_target_properties(${MODULE_NAME} PROPERTIES INSTALL_RPATH $<TARGET_FILE_DIR:glslang::glslang>)
+# A shared glslang is used where it lies. `make wheel` then replaces this path with a copy.
+get_target_property(GLSLANG_TYPE glslang::glslang TYPE)
+if(GLSLANG_TYPE STREQUAL "SHARED_LIBRARY")
+  set_target_properties(${MODULE_NAME} PROPERTIES INSTALL_RPATH $<TARGET_FILE_DIR:glslang::glslang>)
+endif()
 install(TARGETS ${MODULE_NAME} LIBRARY DESTINATION .)

@@ -3,6 +3,8 @@ TORCH ?= 2.12.1
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
 PYTHON := $(VENV)/bin/python
+DIST := dist/torch-$(TORCH)
+CORE_TESTS := LP_NUM_THREADS=0 OMP_NUM_THREADS=1 $(abspath $(PYTHON)) -m pytest -q -n auto -m core
 LINTERS := .venv-lint
 PEER := .venv-torchvulkan
 MODEL_LIBRARIES := transformers~=5.27.1 accelerate~=1.16.0 timm~=1.0.32 diffusers~=0.44.0
@@ -16,7 +18,7 @@ export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_ctime,include_file_mtime
 
-.PHONY: build demo test test-core soak tsan conformance models bench lint format
+.PHONY: build wheel demo test test-core test-wheel soak tsan conformance models bench lint format
 
 $(VENV)/.ready: scripts/setup-env
 	scripts/setup-env $(abspath $(VENV)) $(TORCH) $(CONDA)
@@ -37,6 +39,15 @@ $(VENV)/.libraries: $(VENV)/.ready
 build: $(VENV)/.installed
 	$(PYTHON) setup.py --quiet build_ext --inplace
 
+# The wheel is made from the source distribution, which shows that to be complete. auditwheel adds
+# glslang under names of its own, since drivers load another SPIRV-Tools into the same process.
+wheel: $(VENV)/.ready
+	rm -rf $(DIST)
+	$(PYTHON) -m build --no-isolation --outdir $(DIST)
+	$(PYTHON) -m auditwheel repair --strip --exclude 'libtorch*' --exclude libc10.so \
+		--wheel-dir $(DIST) $(DIST)/*.whl
+	rm $(DIST)/*-linux_*.whl
+
 demo: build
 	$(PYTHON) -m torch_ext check
 
@@ -46,7 +57,13 @@ test: build $(VENV)/.libraries
 	$(PYTHON) test/ways.py
 
 test-core: build
-	LP_NUM_THREADS=0 OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q -n auto -m core
+	$(CORE_TESTS)
+
+# The wheel replaces the environment's link to the checkout, until the next `make build`.
+test-wheel: wheel
+	rm -f $(VENV)/.installed
+	$(PYTHON) -m pip install --quiet --force-reinstall --no-deps $(DIST)/*.whl
+	cd $$(mktemp -d) && $(CORE_TESTS) $(CURDIR)/test
 
 soak: build
 	SOAK=1 $(PYTHON) -m pytest -q test/runtime/test_faults.py

@@ -14,6 +14,20 @@ __all__ = ["C"]
 _PREFIX = "_C_"
 
 
+def _advice(running: str, built: list[str]) -> str:
+    install = f"    {sys.executable} -m pip install"
+    if not built:
+        return (
+            f"The torch_ext in {Path(__file__).parents[1]} has not been built. Leave that folder "
+            f"to use an installed one, or run this in it:\n{install} --editable ."
+        )
+    return (
+        f"torch_ext was built for PyTorch {' and '.join(built)}, and this is PyTorch {running}. "
+        f"To build it again, run this in its source folder:\n{install} .\n"
+        f"Or go back to that PyTorch:\n{install} 'torch=={built[-1]}.*'"
+    )
+
+
 def _load() -> ModuleType:
     running = ".".join(torch.__version__.split(".")[:2])
     built = {
@@ -22,11 +36,7 @@ def _load() -> ModuleType:
         if module.name.startswith(_PREFIX)
     }
     if running not in built:
-        state = f"was built for PyTorch {' and '.join(built)}" if built else "has not been built"
-        raise ImportError(
-            f"torch_ext {state}, and this is PyTorch {running}. In its source folder, run:\n"
-            f"    {sys.executable} -m pip install --no-build-isolation ."
-        )
+        raise ImportError(_advice(running, list(built)))
     return importlib.import_module(f"{__package__}.{built[running]}")
 
 

@@ -51,7 +51,7 @@ def test_a_build_for_another_pytorch_names_the_remedy(run_script, tmp_path):
     (tmp_path / "torch_ext" / "_C_1_99.so").touch()
     error = run_script("import torch_ext", check=False).stderr
     assert "was built for PyTorch 1.99" in error
-    assert "pip install --no-build-isolation ." in error
+    assert "pip install .\n" in error and "pip install 'torch==1.99.*'" in error
 
 
 def test_the_host_faults_on_device_memory(run_script):
