@@ -99,8 +99,8 @@ class Scan {
     const int64_t team = team_for(length);
     const int64_t longest = std::min(std::max<int64_t>(tuning_.scan_run, 2) * team, reachable(0));
     const int64_t busy = loop_.count(1, loop_.rank()) * team / (across_ ? max_packet_ : 1);
-    const int64_t shortest =
-        std::max({team * (across_ ? 1 : max_packet_) * tuning_.team_run, tuning_.split_run, 2L});
+    const int64_t shortest = std::max(
+        {team * (across_ ? 1 : max_packet_) * tuning_.team_run, tuning_.split_run, int64_t{2}});
     const bool idle = busy * kIdleFactor < tuning_.invocations && length >= 4 * shortest;
     if (length <= longest && !idle) return length;
     return power_below(std::min(std::max(length * busy / tuning_.invocations, shortest), longest));

@@ -163,7 +163,8 @@ struct Pass {
                             [&](const Loop& piece) { launch_in_packets(piece, starts); });
     }
     const int64_t half = loop.sizes[dim] / 2;
-    for (const auto& [start, length] : {std::pair{0L, half}, {half, loop.sizes[dim] - half}}) {
+    for (const auto& [start, length] :
+         {std::pair{int64_t{0}, half}, {half, loop.sizes[dim] - half}}) {
       Loop piece = loop;
       piece.narrow(dim, start, length);
       cut(piece);

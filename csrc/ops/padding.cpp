@@ -122,7 +122,7 @@ void pad(Mode mode, const at::Tensor& result, at::Tensor self, at::IntArrayRef p
   // Peels the borders off, one dimension after another. What remains is a plain copy.
   for (int d = dims - 1; d >= 0; --d) {
     const auto [begin, end] = Interior(padding[2 * d], input.sizes[d], loop.sizes[d]);
-    for (const auto& [start, length] : {std::pair{0L, begin}, {end, loop.sizes[d] - end}}) {
+    for (const auto& [start, length] : {std::pair{int64_t{0}, begin}, {end, loop.sizes[d] - end}}) {
       Loop border = loop;
       border.narrow(d, start, length);
       gather(mode, std::move(border));

@@ -2,14 +2,14 @@
 
 #include <ATen/core/CachingHostAllocator.h>
 #include <c10/core/CPUAllocator.h>
-#include <pthread.h>
 
-#include <cstdlib>
 #include <map>
+#include <new>
 
 #include "csrc/runtime/block_cache.h"
 #include "csrc/runtime/device.h"
 #include "csrc/vulkan/instance.h"
+#include "csrc/vulkan/system.h"
 
 namespace torch_ext::runtime {
 namespace {
@@ -46,7 +46,8 @@ auto segment_holding(vulkan::Address address) {
 struct PinnedCache final : BlockCache {
   vulkan::Address create_segment(Arena /*arena*/, uint64_t size, uint64_t /*reserved*/) override {
     size = (size + kPage - 1) / kPage * kPage;
-    const vulkan::Address address = address_of(std::aligned_alloc(kPage, size));
+    const vulkan::Address address =
+        address_of(operator new(size, std::align_val_t{kPage}, std::nothrow));
     if (address == 0) throw vulkan::OutOfMemory("the system refused");
     const std::scoped_lock lock(segments_mutex);
     segments[address].size = size;
@@ -57,7 +58,7 @@ struct PinnedCache final : BlockCache {
     const std::scoped_lock lock(segments_mutex);
     if (!segments.at(address).pending_copies().empty()) return false;
     segments.erase(address);
-    std::free(reinterpret_cast<void*>(address));
+    operator delete(reinterpret_cast<void*>(address), std::align_val_t{kPage});
     return true;
   }
 
@@ -121,7 +122,8 @@ const bool registered = [] {
   at::setHostAllocator(kDeviceType, new PinnedAllocator);
   // A child may ask is_pinned(), even if another thread was asking during the fork.
   const auto unlock = [] { segments_mutex.unlock(); };
-  return pthread_atfork([] { segments_mutex.lock(); }, unlock, unlock) == 0;
+  vulkan::around_fork([] { segments_mutex.lock(); }, unlock, unlock);
+  return true;
 }();
 
 }  // namespace

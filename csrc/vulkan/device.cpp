@@ -56,6 +56,9 @@ vk::Device create(const Adapter& adapter) {
     extensions.push_back(VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME);
   }
   if (has.host_import) extensions.push_back(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
+  // A device that offers this one, as MoltenVK's does, requires it.
+  const char* portability = "VK_KHR_portability_subset";
+  if (has_extension(adapter.handle, portability)) extensions.push_back(portability);
 
   std::vector<float> priorities(has.queues, 0);
   priorities.back() = 1;

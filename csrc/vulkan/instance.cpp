@@ -1,8 +1,5 @@
 #include "csrc/vulkan/instance.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
@@ -13,6 +10,7 @@
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/environment.h"
 #include "csrc/vulkan/renderdoc.h"
+#include "csrc/vulkan/system.h"
 
 VULKAN_HPP_DEFAULT_DISPATCH_LOADER_DYNAMIC_STORAGE
 
@@ -28,30 +26,35 @@ std::atomic<bool> discovered = false;
 
 // conda-forge's loader does not look for the drivers and layers of its own environment.
 void add_manifests_beside(void* loader_symbol) {
-  Dl_info loader;
-  if (dladdr(loader_symbol, &loader) == 0) return;
-  const auto prefix = std::filesystem::weakly_canonical(loader.dli_fname).parent_path() / "..";
+  const auto loader = library_holding(loader_symbol);
+  if (loader.empty()) return;
+  const auto prefix = loader.parent_path() / "..";
   for (const auto& [variable, folder] : {std::pair{"VK_ADD_DRIVER_FILES", "icd.d"},
                                          std::pair{"VK_ADD_LAYER_PATH", "explicit_layer.d"}}) {
     const auto path = (prefix / "share/vulkan" / folder).lexically_normal();
-    if (std::filesystem::exists(path)) setenv(variable, path.c_str(), /*replace=*/0);
+    if (std::getenv(variable) == nullptr && std::filesystem::exists(path)) {
+      set_variable(variable, path.string().c_str());
+    }
   }
 }
 
 void create(Instance& out) {
-  void* loader = dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (loader == nullptr) throw std::runtime_error("libvulkan.so.1 is missing");
-  void* entry = dlsym(loader, "vkGetInstanceProcAddr");
+  void* entry = loader_function("vkGetInstanceProcAddr");
   add_manifests_beside(entry);
   VULKAN_HPP_DEFAULT_DISPATCHER.init(reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry));
 
   // Every loader since 1.1.70 implements this extension itself.
-  const char* extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
+  std::vector<const char*> extensions{VK_EXT_DEBUG_UTILS_EXTENSION_NAME};
+  vk::InstanceCreateFlags flags;
+  if (kDriversAreLayered) {
+    extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
+    flags = vk::InstanceCreateFlagBits::eEnumeratePortabilityKHR;
+  }
   const vk::ApplicationInfo application{.pEngineName = "torch_ext",
                                         .apiVersion = VK_API_VERSION_1_2};
-  const vk::Instance handle = vk::createInstance({.pApplicationInfo = &application,
-                                                  .enabledExtensionCount = 1,
-                                                  .ppEnabledExtensionNames = &extension});
+  const vk::Instance handle =
+      vk::createInstance(vk::InstanceCreateInfo{.flags = flags, .pApplicationInfo = &application}
+                             .setPEnabledExtensionNames(extensions));
   VULKAN_HPP_DEFAULT_DISPATCHER.init(handle);
   out.handle = handle;
 }
@@ -91,7 +94,7 @@ void choose_by_variable(Instance& out, const std::string& variable) {
 }
 
 Instance discover() {
-  pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  around_fork(nullptr, nullptr, [] { forked = true; });
   discovered = true;
   Instance out;
   std::vector<vk::PhysicalDevice> devices;

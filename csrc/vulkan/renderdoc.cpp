@@ -1,7 +1,5 @@
 #include "csrc/vulkan/renderdoc.h"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <cstdlib>
 #include <mutex>
@@ -10,6 +8,7 @@
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/device.h"
 #include "csrc/vulkan/instance.h"
+#include "csrc/vulkan/system.h"
 #include "csrc/vulkan/trace.h"
 
 namespace torch_ext::vulkan {
@@ -32,11 +31,10 @@ struct Api {
 };
 
 const Api* find_api() {
-  void* library = dlopen("librenderdoc.so", RTLD_NOW | RTLD_NOLOAD);
-  if (library == nullptr) return nullptr;
+  void* get_api = renderdoc_function("RENDERDOC_GetAPI");
+  if (get_api == nullptr) return nullptr;
   const Api* table = nullptr;
-  reinterpret_cast<int (*)(int, const Api**)>(dlsym(library, "RENDERDOC_GetAPI"))(kApiVersion,
-                                                                                  &table);
+  reinterpret_cast<int (*)(int, const Api**)>(get_api)(kApiVersion, &table);
   return table;
 }
 
@@ -50,9 +48,9 @@ bool request_layer() {
   const char* setting = std::getenv(kSwitch);
   if (setting != nullptr && std::string_view(setting) == "1") return true;
   if (has_instance()) return false;
-  setenv(kSwitch, "1", /*replace=*/1);
+  set_variable(kSwitch, "1");
   instance();
-  unsetenv(kSwitch);  // Child processes would inherit it.
+  set_variable(kSwitch, nullptr);  // Child processes would inherit it.
   return true;
 }
 
