@@ -43,7 +43,7 @@ build: $(VENV)/.installed
 # glslang under names of its own, since drivers load another SPIRV-Tools into the same process.
 wheel: $(VENV)/.ready
 	rm -rf $(DIST)
-	$(PYTHON) -m build --no-isolation --outdir $(DIST)
+	$(PYTHON) -m build --no-isolation --skip-dependency-check --outdir $(DIST)
 	$(PYTHON) -m auditwheel repair --strip --exclude 'libtorch*' --exclude libc10.so \
 		--wheel-dir $(DIST) $(DIST)/*.whl
 	rm $(DIST)/*-linux_*.whl
