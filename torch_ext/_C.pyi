@@ -4,6 +4,7 @@ A device index of -1 means the current device.
 """
 
 from collections.abc import Callable
+from typing import Any
 from typing import Any, ClassVar, Literal
 
 import torch

@@ -1,12 +1,12 @@
 """`python -m torch_ext check`: a few operators against the CPU, with their speed."""
 
-import argparse
-import timeit
 from collections.abc import Callable
+from functools import partial
 
 import torch
 
-from torch_ext import DEVICE_NAME, device, info, strict
+from torch_ext import DEVICE_NAME, strict
+from torch_ext.check.speeds import best_seconds
 
 Operator = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
@@ -23,14 +23,6 @@ OPERATORS: dict[str, tuple[Operator, int, int]] = {
 }
 
 
-def _seconds(operator: Operator, x: torch.Tensor, y: torch.Tensor) -> float:
-    def run() -> None:
-        operator(x, y)
-        device.synchronize()
-
-    return min(timeit.repeat(run, number=1, repeat=5))
-
-
 def _largest_error(actual: torch.Tensor, expected: torch.Tensor) -> float:
     """In ULPs of float32. NaN if either side has one."""
     actual, expected = actual.float(), expected.float()
@@ -38,15 +30,8 @@ def _largest_error(actual: torch.Tensor, expected: torch.Tensor) -> float:
     return ((actual - expected).abs() / spacing).max().item()
 
 
-def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser("python -m torch_ext check", description=__doc__)
-    parser.add_argument("--side", type=int, default=4096, help="of the square float32 inputs")
-    side = parser.parse_args(arguments).side
-    if side < 2:
-        parser.error("--side must be at least 2")
-    if not info.show():
-        return 1
-
+def run(side: int) -> bool:
+    """Print the table for square inputs of this side. True if every result is right."""
     generator = torch.Generator().manual_seed(0)
     x = torch.randn(side, side, generator=generator) * 100
     y = torch.where(torch.rand(side, side, generator=generator) < 0.5, x, x.floor())
@@ -57,13 +42,13 @@ def main(arguments: list[str]) -> int:
     for name, (operator, inputs, allowed) in OPERATORS.items():
         with strict():
             result = operator(*moved)
-            seconds = _seconds(operator, *moved)
+            seconds = best_seconds(partial(operator, *moved))
         error = _largest_error(result.cpu(), operator(x, y))
         wrong = not error <= allowed
         failed |= wrong
         rate = (inputs * x.nbytes + result.nbytes) / seconds / 1e9
         print(
-            f"{name:12}{error:12.1f}{_seconds(operator, x, y) * 1e3:10.2f}"
+            f"{name:12}{error:12.1f}{best_seconds(partial(operator, x, y)) * 1e3:10.2f}"
             f"{seconds * 1e3:12.2f}{rate:9.1f}{'  WRONG' if wrong else ''}"
         )
-    return int(failed)
+    return not failed
