@@ -4,7 +4,6 @@ import os
 import re
 import runpy
 import sys
-from pathlib import Path
 from unittest import mock
 
 import lightning
@@ -13,23 +12,14 @@ import torch
 import transformers
 from accelerate.state import AcceleratorState
 from architectures import llama
+from pages import RECIPE_PAGES, ROOT, python_by
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from torch_ext import DEVICE_NAME
 
-ROOT = Path(__file__).parents[2]
 # A folder of this name stands in for the hub.
 MODEL = "distilbert/distilgpt2"
-
-
-def code_of(page):
-    """The Python of each section, by its heading."""
-    _, *parts = re.split(r"^#+ (.*)$", (ROOT / "docs" / page).read_text(), flags=re.MULTILINE)
-    blocks = [re.findall(r"```python\n(.*?)```", text, re.DOTALL) for text in parts[1::2]]
-    return {title: "".join(code) for title, code in zip(parts[::2], blocks, strict=True) if code}
-
-
-RECIPES = code_of("libraries.md") | code_of("training.md")
+RECIPES = python_by("heading", RECIPE_PAGES)
 IMPORTS = RECIPES.pop("Libraries")
 
 
