@@ -108,7 +108,7 @@ lint: build $(VENV)/.libraries $(LINTERS)/.ready
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
-	PATH=$(LINTERS)/bin:$$PATH scripts/tidy build/$(patsubst .%,%,$(notdir $(VENV)))-$(TORCH) $(CPP)
+	PATH=$(LINTERS)/bin:$$PATH $(PYTHON) scripts/tidy.py build/$(patsubst .%,%,$(notdir $(VENV)))-$(TORCH) $(CPP)
 
 format: $(VENV)/.ready $(LINTERS)/.ready
 	$(LINTERS)/bin/clang-format -i $(CPP) $(HEADERS) $(CPP_TESTS)

@@ -186,7 +186,7 @@ def check_entry(entry, dtype_name, forms=FORMS, most=None, seed=0):
                 calls = _calls(entry, getattr(torch, dtype_name), form, choose)
                 _check_form(calls, form, options, outcome)
     outcome.fallbacks = sorted(Counter(torch_ext.fallback_counts()) - before)
-    unexpected = [name for name in outcome.fallbacks if not may_fall_back(name)]
+    unexpected = [name for name in outcome.fallbacks if not may_fall_back(entry, name)]
     if unexpected:
         outcome.problems.append(f"no shader for {', '.join(unexpected)}")
     return outcome

@@ -306,6 +306,8 @@ def options_for(entry, dtype, form):
     return options
 
 
-def may_fall_back(operator):
+def may_fall_back(entry, operator):
+    if (entry, operator) == ("sparse.sampled_addmm", "aten::mm"):  # Of a sparse gradient.
+        return True
     name = operator.removeprefix("aten::").rstrip("_")
     return any(re.fullmatch(pattern, name) for pattern in MAY_FALL_BACK.values())
