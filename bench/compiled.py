@@ -8,13 +8,17 @@ import re
 import statistics
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import measure
 import torch
+from architectures import ARCHITECTURES, SIZES, Size
 from case import Case
 from torch import Tensor
+from whole_models import best_seconds, training_step
 
 SMALL = 1024
 HEAD = 64
@@ -62,72 +66,106 @@ CASES = [
 ]
 
 
-def _time_cuda(index: int, elements: int) -> float:
-    return measure.seconds_per_call(CASES[index], elements, "cuda")
+def _cuda_seconds(index: int, elements: int) -> float:
+    case = CASES[index]
+    return best_seconds(partial(case.call, *case.arguments(elements, "cuda")), "cuda")
 
 
-def _dispatches(case: Case, elements: int, device: str) -> int:
-    import torch_ext
+def _step(architecture: str, size: Size, device: str, compiled: bool) -> Callable[[], None]:
+    """The loss and its gradients are compiled. The optimizer is the fused eager one."""
+    torch.manual_seed(0)
+    task = ARCHITECTURES[architecture](size).copy_to(device)
+    if compiled:
+        task.loss = torch.compile(task.loss)  # type: ignore[method-assign]
+    return training_step(task, device, torch.float32)
 
-    arguments = case.arguments(elements, device)
-    with torch_ext.profile() as profile:
-        case.call(*arguments)
-    return sum(row.calls for row in profile.shaders())
+
+def _cuda_step_seconds(architecture: str, size: Size) -> float:
+    return best_seconds(_step(architecture, size, "cuda", compiled=False), "cuda")
 
 
-def _first_call_seconds(case: Case, elements: int, device: str) -> float:
-    arguments = case.arguments(elements, device)
+def _first_seconds(call: Callable[[], object]) -> float:
     start = time.perf_counter()
-    case.call(*arguments)
+    call()
     torch.accelerator.synchronize()
     return time.perf_counter() - start
 
 
-def _options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--match", default="", help="only cases whose name has this pattern")
-    parser.add_argument("--elements", type=int, help="default: 2^24, or 2^26 on a real GPU")
-    return parser.parse_args()
+class Table:
+    """Prints a line for each pair of an eager and a compiled call."""
+
+    def __init__(self, title: str) -> None:
+        self._gains: dict[str, list[float]] = {}
+        print(f"\n{'':24}{'dispatches':>18}{'ms':>20}{'s to':>16}")
+        print(f"{title:24}{'eager':>9}{'compiled':>9}{'eager':>10}{'compiled':>10}", end="")
+        print(f"{'gain':>7}{'compile':>9}")
+
+    def add(
+        self, name: str, calls: list[Callable[[], object]], cuda: float | None, more: str = ""
+    ) -> None:
+        from torch_ext import DEVICE_NAME, profile
+
+        compiling, counts = _first_seconds(calls[1]), []
+        slow, fast = (best_seconds(call, DEVICE_NAME) for call in calls)
+        for call in calls:
+            with profile() as seen:
+                call()
+            counts.append(sum(row.calls for row in seen.shaders))
+        self._gains.setdefault("our", []).append(slow / fast)
+        if cuda:
+            self._gains.setdefault("CUDA's", []).append(cuda / fast)
+            more += f"  CUDA eager {cuda * 1e3:.3f} ms, gain {cuda / fast:.2f}"
+        times = f"{slow * 1e3:10.2f}{fast * 1e3:10.2f}{slow / fast:7.2f}{compiling:9.1f}"
+        print(f"{name:24}{counts[0]:9}{counts[1]:9}{times}{more}", flush=True)
+
+    def summarise(self) -> None:
+        for whose, gains in self._gains.items():
+            print(f"{statistics.geometric_mean(gains):.2f}x {whose} eager speed in geometric mean")
+
+
+def _time_chains(match: str, elements: int, device: str, cuda: Executor | None) -> None:
+    table = Table(f"{elements} elements")
+    for index, eager in enumerate(CASES):
+        if re.search(match, eager.name):
+            both = eager, replace(eager, call=torch.compile(eager.call, dynamic=False))
+            arguments = eager.arguments(elements, device)
+            theirs = cuda.submit(_cuda_seconds, index, elements).result() if cuda else None
+            hosts = [measure.host_seconds_per_call(case, SMALL, device) * 1e6 for case in both]
+            calls: list[Callable[[], object]] = [partial(case.call, *arguments) for case in both]
+            table.add(eager.name, calls, theirs, "  host {:.1f} and {:.1f} us".format(*hosts))
+    table.summarise()
+
+
+def _time_training(match: str, size: Size, device: str, cuda: Executor | None) -> None:
+    table = Table(f"{size} training step")
+    for name in ARCHITECTURES:
+        if re.search(match, name):
+            torch.compiler.reset()
+            torch.accelerator.empty_cache()
+            theirs = cuda.submit(_cuda_step_seconds, name, size).result() if cuda else None
+            table.add(name, [_step(name, size, device, on) for on in (False, True)], theirs)
+    table.summarise()
 
 
 def main() -> None:
-    options, has_cuda = _options(), torch.cuda.is_available()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--match", default="", help="only rows whose name has this pattern")
+    parser.add_argument("--elements", type=int, help="default: 2^24, or 2^26 on a real GPU")
+    parser.add_argument("--size", choices=SIZES, help="default: small, or large on a real GPU")
+    options, has_cuda = parser.parse_args(), torch.cuda.is_available()
     # Imported here, because CUDA's process imports this file and must keep its own accelerator.
     import torch_ext
+    from torch_ext.device import get_device_properties
 
-    name = torch_ext.DEVICE_NAME
-    software = torch_ext.device.get_device_properties().is_software
-    elements = options.elements or 2 ** (24 if software else 26)
-    started = _first_call_seconds(Case("", torch.compile(lambda x: x + 1)), SMALL, name)
+    device, software = torch_ext.DEVICE_NAME, get_device_properties().is_software
+    started = _first_seconds(lambda: torch.compile(lambda x: x + 1)(torch.ones(1, device=device)))
     print(f"The first torch.compile of a process: {started:.1f} s")
-    print(
-        f"{'':20}{'dispatches':>17}{f'{elements} elements, ms':>26}{'':7}{'host, us':>17}{'s to':>9}"
-    )
-    print(f"{'':20}{'eager':>8}{'compiled':>9}{'eager':>17}{'compiled':>9}{'gain':>7}", end="")
-    print(f"{'eager':>8}{'compiled':>9}{'compile':>9}")
-    gains: dict[str, list[float]] = {}
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as cuda, torch_ext.strict():
-        for index, eager in enumerate(CASES):
-            if not re.search(options.match, eager.name):
-                continue
-            both = eager, replace(eager, call=torch.compile(eager.call, dynamic=False))
-            compiling = _first_call_seconds(both[1], elements, name)
-            counts = [_dispatches(case, elements, name) for case in both]
-            slow, fast = (measure.seconds_per_call(case, elements, name) for case in both)
-            hosts = [measure.host_seconds_per_call(case, SMALL, name) for case in both]
-            gains.setdefault("our", []).append(slow / fast)
-            line = (
-                f"{eager.name:20}{counts[0]:8}{counts[1]:9}{slow * 1e3:17.2f}{fast * 1e3:9.2f}"
-                f"{slow / fast:7.2f}{hosts[0] * 1e6:8.1f}{hosts[1] * 1e6:9.1f}{compiling:9.2f}"
-            )
-            if has_cuda:
-                theirs = cuda.submit(_time_cuda, index, elements).result()
-                gains.setdefault("CUDA's", []).append(theirs / fast)
-                line += f"  CUDA eager {theirs * 1e3:.3f} ms, gain {theirs / fast:.2f}"
-            print(line, flush=True)
-    for whose, some in gains.items():
-        print(
-            f"compiled: {statistics.geometric_mean(some):.2f}x {whose} eager speed in geometric mean"
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool, torch_ext.strict():
+        cuda = pool if has_cuda else None
+        _time_chains(options.match, options.elements or 2 ** (24 if software else 26), device, cuda)
+        _time_training(
+            options.match, options.size or ("small" if software else "large"), device, cuda
         )
 
 

@@ -38,7 +38,7 @@ class Job:
         torch.manual_seed(0)
         task = ARCHITECTURES[self.architecture](self.size)
         if self.work == "training":
-            return _training_step(task.copy_to(device), device, self.dtype)
+            return training_step(task.copy_to(device), device, self.dtype)
         task = task.copy_to(device, self.dtype)
         model: Any = task.model.eval()
         if self.work == "inference":
@@ -47,7 +47,7 @@ class Job:
         return lambda: model.generate(prompt, max_new_tokens=NEW_TOKENS, do_sample=False)
 
 
-def _training_step(task: Task, device: str, dtype: torch.dtype) -> Callable[[], None]:
+def training_step(task: Task, device: str, dtype: torch.dtype) -> Callable[[], None]:
     optimizer = torch.optim.AdamW(task.model.parameters(), lr=1e-4, fused=True)
 
     def step() -> None:
@@ -68,7 +68,7 @@ def _jobs(size: Size) -> Iterator[Job]:
         yield Job("llama", "decoding", dtype, size)
 
 
-def _seconds(call: Callable[[], object], device: str) -> float:
+def best_seconds(call: Callable[[], object], device: str) -> float:
     """The best of the calls that fit a second, after one that compiles the shaders."""
     times: list[float] = []
     while len(times) < 3 or sum(times[1:]) < 1:
@@ -81,7 +81,7 @@ def _seconds(call: Callable[[], object], device: str) -> float:
 
 def _measure(job: Job, device: str, name: str) -> Row:
     call = job.prepare(device)
-    row = {name: _seconds(call, device)}
+    row = {name: best_seconds(call, device)}
     if job.work == "training" and device != "cpu":
         resting = torch.accelerator.memory_allocated()
         torch.accelerator.reset_peak_memory_stats()

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch._dynamo.device_interface import DeviceInterface, register_interface_for_device
 from torch._inductor import config
+from torch._inductor import config
 from torch._inductor.codegen.common import (
     DeviceOpOverrides,
     register_backend_for_device,
@@ -14,6 +15,9 @@ from torch._inductor.codegen.common import (
 from torch._inductor.codegen.wrapper import PythonWrapperCodegen, SubgraphPythonWrapperCodegen
 from torch._inductor.utils import IndentedBuffer
 from torch._inductor.virtualized import V
+from torch._inductor.graph import GraphLowering
+from torch._inductor.utils import get_all_devices
+from torch.fx import GraphModule
 
 from torch_ext import device
 from torch_ext.inductor.graph_pass import PrepareGraph
@@ -79,8 +83,24 @@ class SubgraphWrapper(Wrapper, SubgraphPythonWrapperCodegen):
     pass
 
 
+def _keep_layouts(name: str) -> None:
+    """For cuDNN's sake, Inductor would copy each weight and its gradient to another layout."""
+    for_others = GraphLowering.decide_layout_opt
+
+    def prefers_channels_last(gm: GraphModule, *, is_inference: bool) -> bool:
+        if (
+            any(x.type == name for x in get_all_devices(gm))
+            and not config.force_layout_optimization
+        ):
+            return False
+        return for_others(gm, is_inference=is_inference)
+
+    GraphLowering.decide_layout_opt = staticmethod(prefers_channels_last)  # type: ignore[method-assign]
+
+
 def register() -> None:
     name = torch._C._get_privateuse1_backend_name()
+    _keep_layouts(name)
     register_interface_for_device(name, Interface)
     register_device_op_overrides(name, Statements())
     register_backend_for_device(name, Scheduling, Wrapper, device_custom_pass=PrepareGraph())

@@ -14,7 +14,8 @@ _SHORT_PACKET = 4
 _MAX_WEIGHT = 2048  # Of a packet's code. More takes long to compile and spills registers.
 _MAX_RUN = 1024  # Packets that an invocation folds. It bounds the rounding error.
 _MAX_TRIPS = 2**15  # Half of what Mesa before 25 lets an invocation loop.
-_SPLIT_THRESHOLD = 2**15  # With fewer elements, another dispatch costs more than it shares out.
+# With fewer elements or fewer parts, more dispatches cost more than they share out.
+_SPLIT_THRESHOLD, _FEW_SHARES = 2**15, 4
 _COALESCED = 16  # Invocations that should read side by side.
 
 
@@ -136,9 +137,9 @@ class Planner:
         """The packets that an invocation takes in a pass, which decides the parts of a row."""
         run = _ceil_div(packets, team)
         parts = _ceil_div(run, _MAX_RUN)
-        if self._sizes.rows * self._sizes.positions >= _SPLIT_THRESHOLD:
-            idle = self._tuning.invocations // invocations
-            parts = max(parts, min(idle, run // self._tuning.split_run))
+        shares = min(self._tuning.invocations // invocations, run // self._tuning.split_run)
+        if self._sizes.rows * self._sizes.positions >= _SPLIT_THRESHOLD and shares >= _FEW_SHARES:
+            parts = max(parts, shares)
         # Later stages merge the parts again for each part, which must not outweigh the rest.
         parts = max(min(parts, math.isqrt(packets)), 1)
         return max(min(_ceil_div(run, parts), max_run), 1)
