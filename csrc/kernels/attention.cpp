@@ -126,9 +126,7 @@ class Pass {
     }
     loop_.add_index(heads, at::kInt, Role::Own);
     for (const int dim : {0, 2}) {
-      c10::DimVector positions(loop_.rank(), 0);
-      positions[dim] = 1;
-      loop_.add_index(positions, at::kInt);
+      loop_.add_counter(dim, at::kInt);
     }
     loop_.operands.back().origin = attention_.first_query;
   }

@@ -92,10 +92,8 @@ void elementwise(const Function& function, ScalarType compute, Loop loop) {
   if (loop.numel() < tuning.packet_threshold || (function.traits & Function::kUnpacked) != 0) {
     return launch(kernel, loop);
   }
-  // The cuts come first, because none can go through a packet.
-  const auto max_range = static_cast<int64_t>(loop.device->capabilities().max_range);
-  for_each_piece(loop, 0, loop.rank(), max_range, INT64_MAX,
-                 [&](const Loop& piece) { launch_in_packets(kernel, piece, tuning); });
+  for_each_reachable_piece(loop,
+                           [&](const Loop& piece) { launch_in_packets(kernel, piece, tuning); });
 }
 
 void copy(Loop loop) {

@@ -33,9 +33,7 @@ Loop butterflies_of(Loop loop, int dim, int64_t done, int64_t radix) {
   c10::DimVector& written = loop.operands[0].strides;
   written[0] = written[dim + 2];
   written[dim + 2] *= radix;
-  c10::DimVector places(loop.rank(), 0);
-  places[dim + 1] = 1;
-  loop.add_index(places, at::kInt, Role::Side);
+  loop.add_counter(dim + 1, at::kInt, Role::Side);
   sort_and_merge(loop, 1, loop.rank(), 1);
   return loop;
 }
@@ -58,7 +56,7 @@ void run_pass(const Loop& loop) {
   for (size_t k = 0; loop.operands[k].source == Source::Memory; ++k) {
     const Operand& far = loop.operands[k];
     if (loop.sizes[0] * std::abs(far.strides[0]) <= max_unsplit_bytes(*loop.device)) continue;
-    near.operands[k] = temporary(loop, far.dtype, [](int /*dim*/) { return true; }, memory.at(k));
+    near.operands[k] = temporary(loop, far.dtype, memory.at(k));
     near.operands[k].seen_as = far.seen_as;
     if (k > 0) copy({loop.device, loop.sizes, {near.operands[k], far}});
   }
@@ -86,9 +84,7 @@ void fft(const Loop& loop, int dim, bool forward, double scale) {
   // place, the first must not.
   const bool in_place = loop.operands[0].origin == loop.operands[1].origin;
   std::array<c10::DataPtr, 2> memory;
-  const auto spare = [&](int k) {
-    return temporary(loop, dtype, [](int /*dim*/) { return true; }, memory[k]);
-  };
+  const auto spare = [&](int k) { return temporary(loop, dtype, memory[k]); };
   const std::array targets{loop.operands[0], passes > 1 ? spare(0) : loop.operands[0]};
 
   Loop step = loop;

@@ -1,5 +1,7 @@
 #include "csrc/kernels/launch.h"
 
+#include <ATen/ceil_div.h>
+
 #include <bit>
 
 #include "csrc/kernels/reciprocal.h"
@@ -125,7 +127,7 @@ void dispatch(const Kernel& kernel, const Loop& loop, uint64_t bytes) {
     for (const vulkan::Range& range : kernel.footprint->reads) bytes += range.size();
   }
   const auto groups = static_cast<uint32_t>(
-      ((items << kernel.team_shift) - 1) / (workgroup * std::max(kernel.lockstep_turns, 1)) + 1);
+      at::ceil_div(items << kernel.team_shift, workgroup * std::max(kernel.lockstep_turns, 1)));
   // An element of a broadcast operand makes no traffic, and still takes time.
   constexpr int64_t kLeastArithmetic = 16;
   const auto arithmetic =

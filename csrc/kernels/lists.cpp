@@ -1,5 +1,7 @@
 #include "csrc/kernels/lists.h"
 
+#include <ATen/ceil_div.h>
+
 #include "csrc/kernels/elementwise.h"
 #include "csrc/kernels/loop_table.h"
 #include "csrc/kernels/tuning.h"
@@ -86,7 +88,7 @@ bool starts_on_words(const Loop& loop, int64_t packet) {
 // Folds every `run` elements into a state in `memory`. Each loop becomes the one over its states.
 void fold_partly(const Fold& fold, std::vector<Loop>& loops, int64_t run, bool reads_parts,
                  c10::DataPtr& memory) {
-  const auto states_of = [&](const Loop& loop) { return (loop.numel() - 1) / run + 1; };
+  const auto states_of = [&](const Loop& loop) { return at::ceil_div(loop.numel(), run); };
   Operand states{Source::Memory, fold.part, fold.part};
   states.strides = {states.size()};
   int64_t total = 0;
@@ -133,12 +135,8 @@ Loop list_loop(at::TensorList tensors, int outputs) {
       loop.operands.push_back(constant_at(tensor.const_data_ptr(), dtype, dtype));
       continue;
     }
-    TORCH_CHECK(tensor.device() == model.device() && tensor.is_privateuseone(),
-                "Expected all tensors to be on the same device, but found at least two devices, ",
-                model.device(), " and ", tensor.device(), "!");
-    const void* data = written ? tensor.mutable_data_ptr() : tensor.const_data_ptr();
-    Operand& operand = loop.operands.emplace_back(Operand{
-        Source::Memory, dtype, dtype, Role::Data, static_cast<int64_t>(runtime::address_of(data))});
+    check_same_device(model.device(), tensor.device());
+    Operand& operand = loop.operands.emplace_back(origin_of(tensor, written));
     for (int d = loop.rank() - 1; d >= 0; --d) {
       operand.strides.push_back((single ? 0 : flat ? 1 : tensor.stride(d)) * operand.size());
     }

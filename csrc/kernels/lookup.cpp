@@ -1,5 +1,7 @@
 #include "csrc/kernels/lookup.h"
 
+#include <ATen/ceil_div.h>
+
 #include "csrc/kernels/elementwise.h"
 #include "csrc/kernels/indirect.h"
 #include "csrc/kernels/launch.h"
@@ -50,10 +52,7 @@ class Transfer {
     for_each_window(loop, table_, [&](int64_t start, int64_t size) {
       Loop seen = loop;
       if (windowed) seen.operands.append({constant(start, Role::Own), constant(size, Role::Own)});
-      // The cuts come first, because none can go through a packet or a walk.
-      const auto max_range = static_cast<int64_t>(loop.device->capabilities().max_range);
-      for_each_piece(seen, 0, seen.rank(), max_range, INT64_MAX,
-                     [&](const Loop& piece) { launch_in_packets(piece); });
+      for_each_reachable_piece(seen, [&](const Loop& piece) { launch_in_packets(piece); });
     });
   }
 
@@ -122,7 +121,7 @@ class Transfer {
     }
     if (lockstep) {
       kernel.lockstep_turns =
-          static_cast<int>((tuning.lockstep_run - 1) / loop.count(0, loop.inner) + 1);
+          static_cast<int>(at::ceil_div(tuning.lockstep_run, loop.count(0, loop.inner)));
     }
     for_each_piece(loop, 0, loop.inner, INT64_MAX, kMaxSteps,
                    [&](const Loop& piece) { launch(kernel, piece); });

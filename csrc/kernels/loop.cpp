@@ -35,6 +35,17 @@ Operand constant_at(const void* element, ScalarType from, ScalarType to) {
       to, [&]<class T>(T /*tag*/) { return constant(c10::fetch_and_cast<T>(from, element)); });
 }
 
+Operand origin_of(const at::Tensor& tensor, bool written) {
+  return memory_operand(tensor.scalar_type(),
+                        written ? tensor.mutable_data_ptr() : tensor.const_data_ptr());
+}
+
+void check_same_device(c10::Device first, c10::Device other) {
+  TORCH_CHECK(first == other && first.is_privateuseone(),
+              "Expected all tensors to be on the same device, but found at least two devices, ",
+              first, " and ", other, "!");
+}
+
 void Operand::see_as(ScalarType wanted) {
   if (source == Source::Constant && dtype != wanted) {
     bytes = constant_at(bytes.data(), dtype, wanted).bytes;
@@ -106,6 +117,12 @@ void Loop::add_index(c10::IntArrayRef strides, ScalarType dtype, Role role) {
                       .strides = c10::DimVector(strides)});
 }
 
+void Loop::add_counter(int dim, ScalarType dtype, Role role) {
+  c10::DimVector strides(rank(), 0);
+  strides[dim] = 1;
+  add_index(strides, dtype, role);
+}
+
 Loop loop_of(const at::TensorIteratorBase& iter) {
   const c10::Device device = iter.device(0);
   Loop loop{&runtime::device_at(device.index()), c10::DimVector(iter.shape()), {}, iter.noutputs()};
@@ -116,9 +133,7 @@ Loop loop_of(const at::TensorIteratorBase& iter) {
       std::memcpy(scalar.bytes.data(), iter.data_ptr(k), c10::elementSize(dtype));
       continue;
     }
-    TORCH_CHECK(iter.device(k) == device && device.is_privateuseone(),
-                "Expected all tensors to be on the same device, but found at least two devices, ",
-                device, " and ", iter.device(k), "!");
+    check_same_device(device, iter.device(k));
     loop.operands.push_back(memory_operand(dtype, iter.data_ptr(k)));
     loop.operands.back().strides.assign(iter.strides(k).begin(), iter.strides(k).end());
   }
@@ -133,12 +148,9 @@ Loop loop_of(at::TensorList tensors, int outputs) {
             {},
             outputs};
   for (const at::Tensor& tensor : tensors) {
-    TORCH_CHECK(tensor.device() == first.device() && tensor.is_privateuseone(),
-                "Expected all tensors to be on the same device, but found at least two devices, ",
-                first.device(), " and ", tensor.device(), "!");
+    check_same_device(first.device(), tensor.device());
     const bool written = static_cast<int>(loop.operands.size()) < outputs;
-    Operand operand = memory_operand(tensor.scalar_type(),
-                                     written ? tensor.mutable_data_ptr() : tensor.const_data_ptr());
+    Operand operand = origin_of(tensor, written);
     for (int64_t d = tensor.dim() - 1; d >= 0; --d) {
       operand.strides.push_back(tensor.stride(d) * tensor.element_size());
     }
@@ -159,6 +171,10 @@ Operand temporary(const Loop& loop, ScalarType dtype, c10::function_ref<bool(int
   Operand operand = memory_operand(dtype, memory.get());
   operand.strides = std::move(strides);
   return operand;
+}
+
+Operand temporary(const Loop& loop, ScalarType dtype, c10::DataPtr& memory) {
+  return temporary(loop, dtype, [](int /*dim*/) { return true; }, memory);
 }
 
 void for_each_piece(const Loop& loop, int first, int last, int64_t max_bytes, int64_t max_count,
@@ -192,6 +208,11 @@ void for_each_piece(const Loop& loop, int first, int last, int64_t max_bytes, in
     piece.narrow(cut, start, length);
     for_each_piece(piece, first, last, max_bytes, max_count, visit);
   }
+}
+
+void for_each_reachable_piece(const Loop& loop, c10::function_ref<void(const Loop&)> visit) {
+  const auto max_range = static_cast<int64_t>(loop.device->capabilities().max_range);
+  for_each_piece(loop, 0, loop.rank(), max_range, INT64_MAX, visit);
 }
 
 int64_t packet_for(int64_t size, int64_t limit) {

@@ -53,8 +53,19 @@ Operand constant(T value, Role role = Role::Data) {
 // Throws if `dtype` cannot hold the value, as the CPU's kernels do.
 Operand constant(const c10::Scalar& value, ScalarType dtype, Role role = Role::Data);
 
+// A real number, in the precision that `compute` has in a shader.
+inline Operand number(double value, ScalarType compute, Role role = Role::Data) {
+  return compute == at::kDouble ? constant(value, role) : constant(static_cast<float>(value), role);
+}
+
 // Casts the element at a host address as copy_ would.
 Operand constant_at(const void* element, ScalarType from, ScalarType to);
+
+// The tensor's first element, seen as its own dtype. The caller gives it strides.
+Operand origin_of(const at::Tensor& tensor, bool written);
+
+// Throws unless both are the same one of our devices.
+void check_same_device(c10::Device first, c10::Device other);
 
 // The offsets from an operand's origin that a loop touches. `end` is one past the last.
 struct Extent {
@@ -88,6 +99,8 @@ struct Loop {
   Loop take_packets(int dim, int64_t size, bool spread = false);
   // Appends an input whose value is the position under these strides.
   void add_index(c10::IntArrayRef strides, ScalarType dtype, Role role = Role::Data);
+  // Appends one that counts along a single dimension.
+  void add_counter(int dim, ScalarType dtype, Role role = Role::Data);
 };
 
 // CPU scalars become constants. Each operand is seen as its own dtype.
@@ -100,11 +113,17 @@ Loop loop_of(at::TensorList tensors, int outputs = 1);
 // The operand is dense over the loop's dimensions where `along` is true, and constant elsewhere.
 Operand temporary(const Loop& loop, ScalarType dtype, c10::function_ref<bool(int)> along,
                   c10::DataPtr& memory);
+// Dense over all of them.
+Operand temporary(const Loop& loop, ScalarType dtype, c10::DataPtr& memory);
 
 // Cuts dimensions [first, last) until they hold at most `max_count` positions and no operand spans
 // more than `max_bytes` in dimensions [0, last).
 void for_each_piece(const Loop& loop, int first, int last, int64_t max_bytes, int64_t max_count,
                     c10::function_ref<void(const Loop&)> visit);
+
+// Cuts any dimension until one launch reaches each operand. An engine does this before it takes
+// packets, because no cut can go through one.
+void for_each_reachable_piece(const Loop& loop, c10::function_ref<void(const Loop&)> visit);
 
 // The longest packet up to `limit` that wastes little of a dimension.
 int64_t packet_for(int64_t size, int64_t limit);

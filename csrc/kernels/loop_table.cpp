@@ -1,5 +1,7 @@
 #include "csrc/kernels/loop_table.h"
 
+#include <ATen/ceil_div.h>
+
 #include "csrc/kernels/tuning.h"
 #include "csrc/runtime/allocator.h"
 #include "csrc/runtime/device.h"
@@ -44,7 +46,7 @@ void LoopTable::add(const Loop& loop, int64_t start, int64_t items,
     (written ? footprint_.writes : footprint_.reads).push_back({begin, begin + bytes});
     table_.push_back(device_address_of(begin));
   }
-  groups_ += (items - 1) / (workgroup_ * turns_) + 1;
+  groups_ += at::ceil_div(items, workgroup_ * turns_);
   elements_ += items * packet_;
   ++count_;
 }

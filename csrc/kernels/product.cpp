@@ -51,7 +51,7 @@ void run_split(const Loop& loop, const Padding& padding, int64_t limit) {
   const Fold fold = product_fold(loop.operands[kLeft].dtype);
   c10::DataPtr memory;
   move_dim(total, 0, outer);
-  total.operands[kLeft] = temporary(total, fold.part, [](int /*dim*/) { return true; }, memory);
+  total.operands[kLeft] = temporary(total, fold.part, memory);
   move_dim(total, outer, 0);
 
   const Operand& parts = total.operands[kLeft];

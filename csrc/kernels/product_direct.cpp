@@ -109,7 +109,7 @@ bool take_sliding_step(ProductPlan& plan, Direct& direct) {
     direct.per_step = tap->strides[kRight] / unit;
     take_step(plan, *tap, false);
     for (const int part : {int{kRight}, kPlace}) shape.depth[0].strides[part] /= direct.per_step;
-    plan.height = tiles_in(row.size, tiles_in(row.size, in_registers(plan, 8)));
+    plan.height = at::ceil_div(row.size, at::ceil_div(row.size, in_registers(plan, 8)));
     return true;
   }
   return false;
@@ -119,7 +119,7 @@ int64_t height_for(const ProductPlan& plan) {
   const int64_t rows = count_of(plan.shape.rows);
   const int64_t tallest = in_registers(plan, plan.tuning.direct_rows);
   // Without teams, the tallest tile only pays where its sums are long and few of its rows are idle.
-  const bool wasteful = 8 * tiles_in(rows, tallest) * tallest > 9 * rows || plan.depth < 256;
+  const bool wasteful = 8 * at::ceil_div(rows, tallest) * tallest > 9 * rows || plan.depth < 256;
   return covering(rows, 1, !has_teams(plan) && wasteful ? tallest / 2 : tallest);
 }
 
@@ -175,7 +175,7 @@ void plan_direct(ProductPlan& plan) {
   const int64_t wanted =
       slides ? 1 : tuning.direct_columns * (plan.height == 1 && !direct.deep ? 2 : 1);
   direct.columns = std::max(wanted, direct.deep ? 1 : direct.right_run);
-  const int64_t busy = tiles_in(count_of(plan.shape.columns), direct.columns) * plan.team;
+  const int64_t busy = at::ceil_div(count_of(plan.shape.columns), direct.columns) * plan.team;
   workgroup = static_cast<int>(covering(busy, std::min(workgroup, 64), workgroup));
   plan.width = direct.columns * workgroup / plan.team;
   // Behind many rows, the gathers of the right operand cost nothing.

@@ -1,6 +1,8 @@
 // What a strategy decides about one launch of a product.
 #pragma once
 
+#include <ATen/ceil_div.h>
+
 #include <bit>
 
 #include "csrc/kernels/launch.h"
@@ -12,10 +14,6 @@ namespace torch_ext::kernels {
 // In multiply-adds. Less is not worth a shader for each layout, or a workgroup's start in lockstep.
 inline constexpr int64_t kLittleArithmetic = int64_t{1} << 16;
 
-inline int64_t tiles_in(int64_t size, int64_t tile) {
-  return (size + tile - 1) / tile;
-}
-
 // The power of two that covers `size`, within these bounds.
 inline int64_t covering(int64_t size, int64_t low, int64_t high) {
   return std::clamp(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(size))), low,
@@ -24,8 +22,8 @@ inline int64_t covering(int64_t size, int64_t low, int64_t high) {
 
 struct ProductPlan {
   int64_t tiles() const {
-    return tiles_in(count_of(shape.rows), height) * tiles_in(count_of(shape.columns), width) *
-           count_of(shape.batches);
+    return at::ceil_div(count_of(shape.rows), height) *
+           at::ceil_div(count_of(shape.columns), width) * count_of(shape.batches);
   }
 
   void set(std::initializer_list<Option> more) {

@@ -77,8 +77,8 @@ int64_t best_depth(const Loop& loop, const Padding& padding) {
   const ProductPlan plan = plan_for(loop, padding, false);
   const int64_t filling = std::min(plan.groups_wanted / plan.tiles(),
                                    plan.depth / (plan.tuning.split_depth * plan.team));
-  const int64_t needed = tiles_in(plan.depth, plan.tuning.max_steps * plan.step * plan.team);
-  return tiles_in(plan.depth, std::max(filling, needed));
+  const int64_t needed = at::ceil_div(plan.depth, plan.tuning.max_steps * plan.step * plan.team);
+  return at::ceil_div(plan.depth, std::max(filling, needed));
 }
 
 void launch_tiles(const Loop& loop, const Padding& padding, bool writes_parts) {

@@ -60,9 +60,8 @@ void draw(const Function& function, ScalarType compute, Loop loop,
       loop.numel() < tuning_of(*loop.device).packet_threshold) {
     return launch(kernel, loop);
   }
-  const auto max_range = static_cast<int64_t>(loop.device->capabilities().max_range);
-  for_each_piece(loop, 0, loop.rank(), max_range, INT64_MAX,
-                 [&](const Loop& piece) { launch_in_blocks(kernel, piece, loop.outputs); });
+  for_each_reachable_piece(
+      loop, [&](const Loop& piece) { launch_in_blocks(kernel, piece, loop.outputs); });
 }
 
 }  // namespace torch_ext::kernels

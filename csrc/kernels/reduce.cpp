@@ -1,5 +1,7 @@
 #include "csrc/kernels/reduce.h"
 
+#include <ATen/ceil_div.h>
+
 #include <bit>
 
 #include "csrc/kernels/elementwise.h"
@@ -8,13 +10,11 @@
 namespace torch_ext::kernels {
 namespace {
 
+using at::ceil_div;
+
 constexpr int64_t kMaxPacket = 16;
 // With fewer results than this, neighbouring invocations must share one to read neighbouring data.
 constexpr int64_t kFewResults = 32;
-
-int64_t ceil_div(int64_t a, int64_t b) {
-  return (a + b - 1) / b;
-}
 
 // A part of the inner dimensions, and how it is shared out.
 struct Slab {
@@ -121,8 +121,7 @@ class Pass {
     // those of one result.
     const int64_t results = next.count(1, next.rank());
     for (int p = 0; p < fold_.parts; ++p) {
-      Operand part =
-          temporary(next, fold_.part, [](int /*dim*/) { return true; }, memory_.emplace_back());
+      Operand part = temporary(next, fold_.part, memory_.emplace_back());
       if (!packet_is_inner() &&
           splits * results * part.size() <= max_unsplit_bytes(*loop_.device)) {
         for (int64_t& stride : part.strides) stride /= splits;

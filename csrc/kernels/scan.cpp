@@ -1,5 +1,7 @@
 #include "csrc/kernels/scan.h"
 
+#include <ATen/ceil_div.h>
+
 #include <bit>
 
 #include "csrc/kernels/elementwise.h"
@@ -116,8 +118,7 @@ class Scan {
     const bool side_by_side = across_ && 2 * row_bytes <= max_unsplit_bytes(*loop_.device);
     if (side_by_side) move_dim(totals, 1, 0);
     for (int p = 0; p < fold_.parts; ++p) {
-      totals.operands.push_back(
-          temporary(totals, fold_.part, [](int /*dim*/) { return true; }, memory_.emplace_back()));
+      totals.operands.push_back(temporary(totals, fold_.part, memory_.emplace_back()));
     }
     if (side_by_side) move_dim(totals, 1, 0);
     return totals;
@@ -139,7 +140,7 @@ class Scan {
       kernel.options[4] = {"PACKET_IS_INNER", !across_ || part->packet == 1 ? 1 : 0};
       const bool lockstep = team == 1 && part->numel() >= tuning_.lockstep_threshold;
       kernel.lockstep_turns =
-          lockstep ? static_cast<int>((tuning_.lockstep_run - 1) / part->sizes[0] + 1) : 0;
+          lockstep ? static_cast<int>(at::ceil_div(tuning_.lockstep_run, part->sizes[0])) : 0;
       launch(kernel, *part);
     }
   }

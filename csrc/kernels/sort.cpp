@@ -108,7 +108,7 @@ void sort_in_blocks(const Loop& loop, int64_t block) {
   Loop pair = loop;
   pair.sizes[0] = 2 * block;
   c10::DataPtr memory;
-  pair.operands[1] = temporary(pair, pair.operands[0].dtype, [](int) { return true; }, memory);
+  pair.operands[1] = temporary(pair, pair.operands[0].dtype, memory);
   const auto compare = [&](const Loop& low, const Loop& high) {
     move(low, pair.operands[1], low.operands[1]);
     move(high, second_half(pair.operands[1]), high.operands[1]);
@@ -139,8 +139,7 @@ void sort(const Loop& loop, bool descending, int64_t keep) {
   std::array<c10::DataPtr, 2> memory;
   Loop rows{loop.device, {length, loop.count(1, loop.rank())}};
   for (c10::DataPtr& held : memory) {
-    rows.operands.push_back(
-        temporary(rows, carrier_dtype(wide ? 16 : 8), [](int) { return true; }, held));
+    rows.operands.push_back(temporary(rows, carrier_dtype(wide ? 16 : 8), held));
   }
   const auto in_loop = [&](Operand records) {
     records.strides.clear();
@@ -150,9 +149,7 @@ void sort(const Loop& loop, bool descending, int64_t keep) {
   };
 
   Loop packing{loop.device, loop.sizes, {in_loop(rows.operands[1]), loop.operands[2]}};
-  c10::DimVector along_row(loop.rank(), 0);
-  along_row[0] = 1;
-  packing.add_index(along_row, at::kLong);
+  packing.add_counter(0, at::kLong);
   packing.operands.push_back(direction);
   elementwise({"records", wide ? "to_wide_record" : "to_record", Function::kMovesOnly}, dtype,
               std::move(packing));

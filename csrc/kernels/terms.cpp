@@ -5,7 +5,6 @@
 #include "csrc/kernels/elementwise.h"
 #include "csrc/kernels/order.h"
 #include "csrc/kernels/tuning.h"
-#include "csrc/runtime/device.h"
 
 namespace torch_ext::kernels {
 namespace {
@@ -33,9 +32,7 @@ class Broadcast {
   void add(const Term& term, Role role, bool written = false) {
     if (term.operand) return join(*term.operand, term.sizes, role);
     if (term.name != nullptr && !term.tensor.defined()) return;
-    TORCH_CHECK(term.tensor.device() == device_,
-                "Expected all tensors to be on the same device, but found at least two devices, ",
-                device_, " and ", term.tensor.device(), "!");
+    check_same_device(device_, term.tensor.device());
     Loop own = loop_of({term.tensor}, written ? 1 : 0);
     loop.device = own.device;
     own.operands[0].seen_as = term.seen_as.value_or(term.tensor.scalar_type());
@@ -99,10 +96,6 @@ int64_t packet_of(const Broadcast& all) {
 
 }  // namespace
 
-Operand number(double value, ScalarType compute) {
-  return constant_at(&value, at::kDouble, value_dtype(compute));
-}
-
 Term position(int64_t size, int64_t dim) {
   Term term(Operand{.source = Source::Index,
                     .dtype = at::kInt,
@@ -151,28 +144,6 @@ void visit(const Function& function, ScalarType compute, Terms outputs, Terms in
   sort_and_merge(loop, 0, loop.rank(), 0);
   all.names.back() = {"NAMED", std::ssize(all.lines) / 2};
   launch({"lines", function, compute, all.names, {all.lines.data(), all.lines.size()}}, loop);
-}
-
-at::Tensor Stretch::of(const at::Tensor& tensor, int64_t dim) const {
-  return !tensor.defined() || length == tensor.size(dim) ? tensor
-                                                         : tensor.narrow(dim, first, length);
-}
-
-c10::SmallVector<Stretch, 1> stretches(int64_t size, int64_t longest) {
-  c10::SmallVector<Stretch, 1> all;
-  for (int64_t first = 0; first < size || all.empty(); first += longest) {
-    all.push_back({first, std::min(longest, size - first)});
-  }
-  return all;
-}
-
-int64_t longest_line(const at::Tensor& tensor, int64_t dim) {
-  TORCH_CHECK(tensor.is_privateuseone(),
-              "Expected all tensors to be on the same device, but found ", "one on ",
-              tensor.device(), "!");
-  const int64_t bytes = max_unsplit_bytes(runtime::device_at(tensor.device().index()));
-  return std::max<int64_t>(bytes / std::max<int64_t>(tensor.stride(dim), 1) / tensor.element_size(),
-                           1);
 }
 
 }  // namespace torch_ext::kernels

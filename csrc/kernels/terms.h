@@ -21,9 +21,6 @@ struct Term {
 
 using Terms = c10::ArrayRef<Term>;
 
-// A constant in the precision that `compute` has in a shader.
-Operand number(double value, ScalarType compute);
-
 // The int that counts along a dimension of this size. `dim` is negative, and counts from the end.
 Term position(int64_t size, int64_t dim);
 
@@ -45,20 +42,5 @@ enum class Packets : uint8_t { None, AlongLastDim };
 // The outputs must be named, and the named inputs come first.
 void visit(const Function& function, ScalarType compute, Terms outputs, Terms inputs,
            Packets packets = Packets::None);
-
-// A part of a dimension.
-struct Stretch {
-  int64_t first;
-  int64_t length;
-
-  // An undefined tensor stays so.
-  at::Tensor of(const at::Tensor& tensor, int64_t dim = -1) const;
-};
-
-// Covers `size` positions with at least one stretch.
-c10::SmallVector<Stretch, 1> stretches(int64_t size, int64_t longest);
-
-// The most of a dimension that one line can hold.
-int64_t longest_line(const at::Tensor& tensor, int64_t dim = -1);
 
 }  // namespace torch_ext::kernels

@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 #include <ATen/MemoryOverlap.h>
+#include <ATen/ceil_div.h>
 #include <ATen/record_function.h>
 #include <c10/core/GradMode.h>
 
@@ -251,7 +252,7 @@ void UserKernel::run(const std::vector<c10::IValue>& arguments, std::optional<in
     bytes += tensor.nbytes();
   }
   device.stream().launch(
-      {pipeline, slots, words, static_cast<uint32_t>((count - 1) / group_size + 1), bytes});
+      {pipeline, slots, words, static_cast<uint32_t>(at::ceil_div(count, group_size)), bytes});
   for (size_t k = 0; k < outputs_; ++k) {
     if (tensors[k].numel() > 0 && !plain[k].is_same(tensors[k])) tensors[k].copy_(plain[k]);
   }

@@ -1,5 +1,6 @@
 #include "csrc/kernels/window.h"
 
+#include <ATen/ceil_div.h>
 #include <c10/util/TypeCast.h>
 
 #include <bit>
@@ -103,7 +104,7 @@ struct Pass {
     for (int a = axes - 1; a >= 0; --a) {
       const int64_t length = first.walks[a].taps = std::min(walks[a].taps, longest);
       longest /= length;
-      parts.sizes[axes - a] = (walks[a].taps - 1) / length + 1;
+      parts.sizes[axes - a] = at::ceil_div(walks[a].taps, length);
     }
     for (int a = 0; a < axes; ++a) {
       c10::DimVector strides(parts.rank(), 0);
@@ -117,8 +118,7 @@ struct Pass {
     loop.operands.resize(loop.outputs);
     std::array<c10::DataPtr, 2> memory;
     for (int k = 0; k < loop.outputs; ++k) {
-      const auto always = [](int /*dim*/) { return true; };
-      Operand held = temporary(parts, loop.operands[k].seen_as, always, memory.at(k));
+      Operand held = temporary(parts, loop.operands[k].seen_as, memory.at(k));
       parts.operands[k] = held;
       across.strides.push_back(held.strides[1]);
       held.strides.erase(held.strides.begin() + 1, held.strides.begin() + 1 + axes);
@@ -157,10 +157,8 @@ struct Pass {
     }
     const int dim = best_cut.second;
     if (reach < max_unsplit_bytes(*loop.device) || dim < 0) {
-      // These cuts come first too, because none can go through a packet.
-      const auto max_range = static_cast<int64_t>(loop.device->capabilities().max_range);
-      return for_each_piece(near, 0, near.rank(), max_range, INT64_MAX,
-                            [&](const Loop& piece) { launch_in_packets(piece, starts); });
+      return for_each_reachable_piece(near,
+                                      [&](const Loop& piece) { launch_in_packets(piece, starts); });
     }
     const int64_t half = loop.sizes[dim] / 2;
     for (const auto& [start, length] :
@@ -298,9 +296,7 @@ void fold_windows(const Windows& windows, WindowFold fold, Direction direction,
     }
     walk.tap_stride = walk.axis.tap_stride * sources[0].element_size();
     walk.position = static_cast<int>(loop.operands.size());
-    c10::DimVector strides(loop.rank(), 0);
-    strides[dim] = 1;
-    loop.add_index(strides, at::kInt, Role::Side);
+    loop.add_counter(dim, at::kInt, Role::Side);
   }
   sort_and_merge(loop, 0, loop.rank(), 0);
   pass.run(loop);

@@ -5,9 +5,9 @@
 
 #include <ATen/core/Tensor.h>
 
-namespace torch_ext::ops {
+#include "csrc/ops/tensors.h"
 
-using OptionalTensor = std::optional<at::Tensor>;
+namespace torch_ext::ops {
 
 // Gives the output, and the statistics that the gradients need. The seed alone selects the dropped
 // weights, so the operator may be repeated, moved or replayed.

@@ -11,7 +11,6 @@ namespace torch_ext::ops {
 namespace {
 
 using at::Tensor;
-using TwoTensors = std::tuple<Tensor, Tensor>;
 using FourTensors = std::tuple<Tensor, Tensor, Tensor, Tensor>;
 using ThreeOutputs = std::tuple<Tensor&, Tensor&, Tensor&>;
 using Wanted = std::array<bool, 3>;  // The gradients of the input, the weight and the bias.
@@ -95,40 +94,44 @@ struct BatchNorm {
 
 // The forms differ in how they pass the running statistics, and in whether they take `outs`.
 template <class Running, class... Outs>
-auto batch_norm(const Tensor& input, OptionalTensor weight, OptionalTensor bias, Running mean,
-                Running variance, bool training, double momentum, double epsilon, Outs... outs) {
+auto batch_norm(const Tensor& input, const OptionalTensor& weight, const OptionalTensor& bias,
+                Running mean, Running variance, bool training, double momentum, double epsilon,
+                Outs... outs) {
   const RunningStatistics running{or_undefined(mean), or_undefined(variance), momentum};
   return BatchNorm{input, or_undefined(weight), or_undefined(bias), running, training, epsilon}.run(
       outs...);
 }
 
 template <class... Outs>
-auto without_statistics(const Tensor& input, OptionalTensor weight, OptionalTensor bias,
-                        bool training, double momentum, double epsilon, Outs... outs) {
-  return batch_norm<OptionalTensor, Outs...>(input, weight, bias, {}, {}, training, momentum,
-                                             epsilon, outs...);
+auto without_statistics(const Tensor& input, const OptionalTensor& weight,
+                        const OptionalTensor& bias, bool training, double momentum, double epsilon,
+                        Outs... outs) {
+  return batch_norm<const OptionalTensor&, Outs...>(input, weight, bias, {}, {}, training, momentum,
+                                                    epsilon, outs...);
 }
 
 // These two also return cuDNN's workspace, which is empty here.
-FourTensors with_update(const Tensor& input, OptionalTensor weight, OptionalTensor bias,
-                        Tensor& mean, Tensor& variance, double momentum, double epsilon) {
+FourTensors with_update(const Tensor& input, const OptionalTensor& weight,
+                        const OptionalTensor& bias, Tensor& mean, Tensor& variance, double momentum,
+                        double epsilon) {
   return std::tuple_cat(
       batch_norm<Tensor&>(input, weight, bias, mean, variance, true, momentum, epsilon),
       std::tuple(make_empty({0}, input.options().dtype(at::kByte))));
 }
 
 std::tuple<Tensor&, Tensor&, Tensor&, Tensor&> with_update_out(
-    const Tensor& input, OptionalTensor weight, OptionalTensor bias, Tensor& mean, Tensor& variance,
-    double momentum, double epsilon, Tensor& out, Tensor& saved_mean, Tensor& saved_rstd,
-    Tensor& reserve) {
+    const Tensor& input, const OptionalTensor& weight, const OptionalTensor& bias, Tensor& mean,
+    Tensor& variance, double momentum, double epsilon, Tensor& out, Tensor& saved_mean,
+    Tensor& saved_rstd, Tensor& reserve) {
   batch_norm<Tensor&, Tensor&, Tensor&, Tensor&>(input, weight, bias, mean, variance, true,
                                                  momentum, epsilon, out, saved_mean, saved_rstd);
   return {out, saved_mean, saved_rstd, reserve};
 }
 
-ThreeTensors batch_norm_backward(const Tensor& gradient, const Tensor& input, OptionalTensor weight,
-                                 OptionalTensor running_mean, OptionalTensor running_variance,
-                                 OptionalTensor saved_mean, OptionalTensor saved_rstd,
+ThreeTensors batch_norm_backward(const Tensor& gradient, const Tensor& input,
+                                 const OptionalTensor& weight, const OptionalTensor& running_mean,
+                                 const OptionalTensor& running_variance,
+                                 const OptionalTensor& saved_mean, const OptionalTensor& saved_rstd,
                                  bool training, double epsilon, Wanted wanted) {
   Statistics saved{or_undefined(training ? saved_mean : running_mean),
                    or_undefined(training ? saved_rstd : running_variance)};
@@ -163,9 +166,10 @@ ThreeTensors batch_norm_backward(const Tensor& gradient, const Tensor& input, Op
 }
 
 ThreeTensors backward_with_reserve(const Tensor& gradient, const Tensor& input,
-                                   const Tensor& weight, OptionalTensor running_mean,
-                                   OptionalTensor running_variance, OptionalTensor saved_mean,
-                                   OptionalTensor saved_rstd, bool training, double epsilon,
+                                   const Tensor& weight, const OptionalTensor& running_mean,
+                                   const OptionalTensor& running_variance,
+                                   const OptionalTensor& saved_mean,
+                                   const OptionalTensor& saved_rstd, bool training, double epsilon,
                                    Wanted wanted, const Tensor& /*reserve*/) {
   return batch_norm_backward(gradient, input, weight, running_mean, running_variance, saved_mean,
                              saved_rstd, training, epsilon, wanted);
@@ -186,8 +190,8 @@ TwoTensors statistics(const char* name, const Tensor& input, double epsilon,
 }
 
 // Gives the mean and the biased variance.
-TwoTensors update_stats(const Tensor& input, OptionalTensor running_mean,
-                        OptionalTensor running_variance, double momentum) {
+TwoTensors update_stats(const Tensor& input, const OptionalTensor& running_mean,
+                        const OptionalTensor& running_variance, double momentum) {
   const RunningStatistics running{or_undefined(running_mean), or_undefined(running_variance),
                                   momentum};
   const at::TensorOptions options = parameter_options(input, {running.mean, running.variance});
@@ -204,8 +208,8 @@ TwoTensors local_stats(const Tensor& input, double epsilon) {
 
 // `means` and `rstds` have a row for each process.
 TwoTensors gather_stats_with_counts(const Tensor& /*input*/, const Tensor& means,
-                                    const Tensor& rstds, OptionalTensor running_mean,
-                                    OptionalTensor running_variance, double momentum,
+                                    const Tensor& rstds, const OptionalTensor& running_mean,
+                                    const OptionalTensor& running_variance, double momentum,
                                     double epsilon, const Tensor& counts) {
   TORCH_CHECK(means.dim() == 2, "Expected a row of means for each process, but got shape ",
               means.sizes());
@@ -217,14 +221,15 @@ TwoTensors gather_stats_with_counts(const Tensor& /*input*/, const Tensor& means
 }
 
 TwoTensors gather_stats(const Tensor& input, const Tensor& means, const Tensor& rstds,
-                        OptionalTensor running_mean, OptionalTensor running_variance,
+                        const OptionalTensor& running_mean, const OptionalTensor& running_variance,
                         double momentum, double epsilon, int64_t count) {
   return gather_stats_with_counts(input, means, rstds, running_mean, running_variance, momentum,
                                   epsilon, at::full({1}, count, wide_options(means)));
 }
 
-Tensor& apply_stats_out(const Tensor& input, OptionalTensor weight, OptionalTensor bias,
-                        const Tensor& mean, const Tensor& rstd, double /*epsilon*/, Tensor& out) {
+Tensor& apply_stats_out(const Tensor& input, const OptionalTensor& weight,
+                        const OptionalTensor& bias, const Tensor& mean, const Tensor& rstd,
+                        double /*epsilon*/, Tensor& out) {
   const RowShape shape = channels_of(input);
   RowLoop loop("batch_norm", input, shape);
   prepare(out, input.sizes(), input.options());
@@ -234,7 +239,7 @@ Tensor& apply_stats_out(const Tensor& input, OptionalTensor weight, OptionalTens
   return out;
 }
 
-Tensor apply_stats(const Tensor& input, OptionalTensor weight, OptionalTensor bias,
+Tensor apply_stats(const Tensor& input, const OptionalTensor& weight, const OptionalTensor& bias,
                    const Tensor& mean, const Tensor& rstd, double epsilon) {
   Tensor out = empty_as(input);
   return apply_stats_out(input, weight, bias, mean, rstd, epsilon, out);
@@ -242,19 +247,19 @@ Tensor apply_stats(const Tensor& input, OptionalTensor weight, OptionalTensor bi
 
 // Gives the sums of the gradient and of gradient * (input - mean), then the parameters' gradients.
 FourTensors backward_reduce(const Tensor& gradient, const Tensor& input, const Tensor& mean,
-                            const Tensor& rstd, OptionalTensor weight, bool for_input,
+                            const Tensor& rstd, const OptionalTensor& weight, bool for_input,
                             bool of_weight, bool of_bias) {
   const auto [product_sum, sum] =
       NormBackward{channels_of(input), input, gradient, {mean, {}}, {}}.of_parameters(
           {input.size(1)}, wide_options(input), true, true);
-  const at::ScalarType dtype = (weight && weight->defined() ? *weight : sum).scalar_type();
+  const at::ScalarType dtype = (is_given(weight) ? *weight : sum).scalar_type();
   return {for_input ? sum : Tensor(), for_input ? product_sum : Tensor(),
           of_weight ? (product_sum * rstd).to(dtype) : Tensor(),
           of_bias ? sum.to(dtype, /*non_blocking=*/false, /*copy=*/true) : Tensor()};
 }
 
 Tensor backward_elements(const Tensor& gradient, const Tensor& input, const Tensor& mean,
-                         const Tensor& rstd, OptionalTensor weight, const Tensor& sum,
+                         const Tensor& rstd, const OptionalTensor& weight, const Tensor& sum,
                          const Tensor& product_sum, const Tensor& counts) {
   const NormBackward backward{channels_of(input), input, gradient, {mean, rstd}, {}};
   const Tensor count = counts.sum();
@@ -270,8 +275,8 @@ Tensor backward_elements(const Tensor& gradient, const Tensor& input, const Tens
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   using Out = Tensor&;
-  add_kernel(m, "native_batch_norm", &batch_norm<OptionalTensor>);
-  add_kernel(m, "native_batch_norm.out", &batch_norm<OptionalTensor, Out, Out, Out>);
+  add_kernel(m, "native_batch_norm", &batch_norm<const OptionalTensor&>);
+  add_kernel(m, "native_batch_norm.out", &batch_norm<const OptionalTensor&, Out, Out, Out>);
   add_kernel(m, "_native_batch_norm_legit", &batch_norm<Tensor&>);
   add_kernel(m, "_native_batch_norm_legit.out", &batch_norm<Tensor&, Out, Out, Out>);
   add_kernel(m, "_native_batch_norm_legit.no_stats", &without_statistics<>);

@@ -14,7 +14,6 @@ namespace {
 using at::Tensor;
 using kernels::element;
 using kernels::Term;
-using OptionalTensor = std::optional<Tensor>;
 
 // Checks the tensors of one step against a state, which is a batch of units.
 class Step {
@@ -30,7 +29,7 @@ class Step {
 
   // Zero if it is absent.
   Term units(const OptionalTensor& tensor) const {
-    if (!tensor || !tensor->defined()) return kernels::number(0, state_.scalar_type());
+    if (!is_given(tensor)) return kernels::number(0, state_.scalar_type());
     check(*tensor, state_.sizes());
     return *tensor;
   }
@@ -41,7 +40,7 @@ class Step {
   }
 
   Term bias(const char* name, const OptionalTensor& tensor, int64_t parts) const {
-    if (!tensor || !tensor->defined()) return element(name, {});
+    if (!is_given(tensor)) return element(name, {});
     check(*tensor, {parts * state_.size(1)});
     return kernels::line(name, tensor->view({parts, state_.size(1)}), 0);
   }

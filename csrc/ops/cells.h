@@ -3,6 +3,8 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "csrc/ops/tensors.h"
+
 namespace torch_ext::ops {
 
 inline constexpr int64_t kLstmGates = 4;
@@ -27,13 +29,13 @@ namespace composed {
 std::tuple<at::Tensor, at::Tensor, at::Tensor> lstm(const at::Tensor& input_gates,
                                                     const at::Tensor& hidden_gates,
                                                     const at::Tensor& cell,
-                                                    const std::optional<at::Tensor>& input_bias,
-                                                    const std::optional<at::Tensor>& hidden_bias);
+                                                    const OptionalTensor& input_bias,
+                                                    const OptionalTensor& hidden_bias);
 
 std::tuple<at::Tensor, at::Tensor> gru(const at::Tensor& input_gates,
                                        const at::Tensor& hidden_gates, const at::Tensor& hidden,
-                                       const std::optional<at::Tensor>& input_bias,
-                                       const std::optional<at::Tensor>& hidden_bias);
+                                       const OptionalTensor& input_bias,
+                                       const OptionalTensor& hidden_bias);
 
 }  // namespace composed
 }  // namespace torch_ext::ops

@@ -4,6 +4,7 @@
 #include <ATen/ops/_add_relu_ops.h>
 
 #include "csrc/ops/pointwise.h"
+#include "csrc/ops/tensors.h"
 
 namespace torch_ext::ops {
 namespace {
@@ -38,7 +39,7 @@ void clamp_to_tensors(const at::TensorIteratorBase& iter, const at::Tensor& /*se
                       const std::optional<at::Tensor>& low,
                       const std::optional<at::Tensor>& /*high*/) {
   if (iter.ninputs() == 3) return run_pointwise(bounding("clamp", kReals), iter);
-  run_pointwise(bounding(low && low->defined() ? "maximum" : "minimum"), iter);
+  run_pointwise(bounding(is_given(low) ? "maximum" : "minimum"), iter);
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {

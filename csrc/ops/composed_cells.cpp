@@ -9,10 +9,9 @@ namespace torch_ext::ops::composed {
 namespace {
 
 using at::Tensor;
-using OptionalTensor = std::optional<Tensor>;
 
 Tensor plus(const Tensor& tensor, const OptionalTensor& other) {
-  return other && other->defined() ? tensor + *other : tensor;
+  return is_given(other) ? tensor + *other : tensor;
 }
 
 std::tuple<Tensor, Tensor, Tensor> lstm_backward(const OptionalTensor& of_hidden,

@@ -9,6 +9,7 @@
 #include "csrc/ops/dtypes.h"
 #include "csrc/ops/memory.h"
 #include "csrc/ops/register.h"
+#include "csrc/ops/tensors.h"
 
 namespace torch_ext::ops {
 namespace {
@@ -129,7 +130,7 @@ Tensor convolution(const Tensor& input, const Tensor& weight,
                    const std::optional<Tensor>& given_bias, IntArrayRef stride, IntArrayRef padding,
                    IntArrayRef dilation, bool transposed, IntArrayRef output_padding,
                    int64_t groups) {
-  const Tensor bias = given_bias.value_or(Tensor());
+  const Tensor bias = or_undefined(given_bias);
   check_dtypes(input, weight, "weight");
   check_dtypes(input, bias, "bias");
   check_dtype("convolution", input.scalar_type(),

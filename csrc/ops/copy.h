@@ -8,4 +8,7 @@ namespace torch_ext::ops {
 // One element of each broadcast dimension.
 at::Tensor without_repeats(const at::Tensor& tensor);
 
+// copy_ between tensors on one device, without a trip through the dispatcher.
+void copy_on_device(const at::Tensor& to, const at::Tensor& from);
+
 }  // namespace torch_ext::ops

@@ -28,10 +28,10 @@ class Lattice {
   Lattice(const Tensor& log_probabilities, const Tensor& targets, at::IntArrayRef input_lengths,
           at::IntArrayRef target_lengths, int64_t blank) {
     TORCH_CHECK(log_probabilities.numel() > 0, "log_probs tensor must not be empty");
-    check_dtype("ctc_loss", log_probabilities.scalar_type(), kFloats & ~kHalves);
+    check_dtype("ctc_loss", log_probabilities.scalar_type(), kFullFloats);
     TORCH_CHECK(log_probabilities.dim() == 3 && (targets.dim() == 1 || targets.dim() == 2),
                 "ctc_loss expects log_probs of 3 dimensions and targets of 1 or 2");
-    TORCH_CHECK(is_among(targets.scalar_type(), dtypes(at::kInt, at::kLong)),
+    TORCH_CHECK(is_among(targets.scalar_type(), kIndices),
                 "ctc_loss expects targets of dtype int32 or int64");
     by_sample_ = log_probabilities.transpose(0, 1);
     const int64_t samples = by_sample_.size(0);

@@ -2,6 +2,7 @@
 #include <ATen/ATen.h>
 #include <ATen/ExpandUtils.h>
 
+#include "csrc/kernels/stretches.h"
 #include "csrc/ops/losses.h"
 #include "csrc/ops/reductions.h"
 
@@ -10,8 +11,6 @@ namespace {
 
 using at::Tensor;
 using kernels::number;
-
-constexpr Dtypes kAccepted = kFloats & ~kHalves;
 
 // The batch dimensions that two sets of points broadcast to, then `last`.
 at::DimVector batched(const Tensor& x, const Tensor& y, at::IntArrayRef last) {
@@ -25,7 +24,7 @@ at::DimVector batched(const Tensor& x, const Tensor& y, at::IntArrayRef last) {
 }
 
 at::ScalarType dtype_of(const char* name, const Tensor& x, const Tensor& y) {
-  check_dtype(name, x.scalar_type(), kAccepted);
+  check_dtype(name, x.scalar_type(), kFullFloats);
   expect_dtype(y, x.scalar_type());
   return x.scalar_type();
 }

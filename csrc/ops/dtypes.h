@@ -15,9 +15,11 @@ constexpr Dtypes dtypes(Dtype... dtype) {
 inline constexpr Dtypes kBools = dtypes(c10::kBool);
 inline constexpr Dtypes kIntegers =
     dtypes(c10::kByte, c10::kChar, c10::kShort, c10::kInt, c10::kLong);
+inline constexpr Dtypes kIndices = dtypes(c10::kInt, c10::kLong);
 inline constexpr Dtypes kWideUnsigned = dtypes(c10::kUInt16, c10::kUInt32, c10::kUInt64);
 inline constexpr Dtypes kHalves = dtypes(c10::kHalf, c10::kBFloat16);
-inline constexpr Dtypes kFloats = kHalves | dtypes(c10::kFloat, c10::kDouble);
+inline constexpr Dtypes kFullFloats = dtypes(c10::kFloat, c10::kDouble);
+inline constexpr Dtypes kFloats = kHalves | kFullFloats;
 inline constexpr Dtypes kFloat8s =
     dtypes(c10::kFloat8_e5m2, c10::kFloat8_e4m3fn, c10::kFloat8_e5m2fnuz, c10::kFloat8_e4m3fnuz,
            c10::kFloat8_e8m0fnu);

@@ -19,7 +19,7 @@ void logit_backward(const at::TensorIteratorBase& iter, const at::Tensor& /*grad
 }
 
 void polar(at::TensorIterator& iter) {
-  check_dtype("polar", iter.input_dtype(), kFloats & ~kHalves);
+  check_dtype("polar", iter.input_dtype(), kFullFloats);
   kernels::elementwise({"elementary", "polar"}, iter.input_dtype(), kernels::loop_of(iter));
 }
 

@@ -2,10 +2,12 @@
 #include <ATen/ATen.h>
 #include <ATen/native/EmbeddingBag.h>
 
+#include "csrc/kernels/stretches.h"
 #include "csrc/kernels/terms.h"
 #include "csrc/ops/memory.h"
 #include "csrc/ops/register.h"
 #include "csrc/ops/segments.h"
+#include "csrc/ops/tensors.h"
 
 namespace torch_ext::ops {
 namespace {
@@ -14,10 +16,9 @@ using at::Tensor;
 using at::native::EmbeddingBagMode;
 using kernels::constant;
 using kernels::Function;
-using OptionalTensor = std::optional<Tensor>;
 
 void check_indices(const char* name, const Tensor& indices) {
-  TORCH_CHECK(is_among(indices.scalar_type(), dtypes(at::kInt, at::kLong)), name,
+  TORCH_CHECK(is_among(indices.scalar_type(), kIndices), name,
               ": Expected indices of scalar type Long or Int, but got ", indices.scalar_type());
 }
 
@@ -103,7 +104,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> embedding_bag(
     const Tensor& weight, const Tensor& indices, const Tensor& given_offsets, bool /*by_frequency*/,
     int64_t mode, bool /*sparse*/, const OptionalTensor& sample_weights, bool has_last_offset,
     int64_t padding) {
-  const Tensor factors = sample_weights.value_or(Tensor());
+  const Tensor factors = or_undefined(sample_weights);
   check_bags(weight, indices, given_offsets, mode, factors, has_last_offset);
   const Tensor offsets = given_offsets.to(at::result_type(indices, given_offsets));
   const int64_t bags = offsets.numel() - (has_last_offset ? 1 : 0);
@@ -143,7 +144,7 @@ Tensor bag_backward(const Tensor& gradient, const Tensor& indices, const Tensor&
           gradient, Combine::Sum);
     return result;
   }
-  Tensor factors = sample_weights.value_or(Tensor());
+  Tensor factors = or_undefined(sample_weights);
   if (mode == EmbeddingBagMode::MEAN && sizes.numel() > 0) {
     factors = sizes.to(kernels::value_dtype(gradient.scalar_type()))
                   .reciprocal_()

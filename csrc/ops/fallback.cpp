@@ -25,6 +25,19 @@ std::mutex counts_mutex;
 std::map<std::string, int64_t> counts;
 std::atomic<bool> is_strict = false;
 
+// Counts a trip through the CPU and warns of the first. Throws instead in strict mode.
+void note_fallback(const std::string& name) {
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      !is_strict, name,
+      " has no shader for these arguments, and strict mode forbids the CPU fallback");
+  std::unique_lock lock(counts_mutex);
+  const bool first = ++counts[name] == 1;
+  lock.unlock();
+  if (first) {
+    TORCH_WARN(name, " has no shader for these arguments and runs on the CPU, which is slow");
+  }
+}
+
 // The device's generator decides the numbers, whether it is named or the default one.
 at::Generator generator_on_cpu(const c10::IValue& argument, c10::Device device) {
   return runtime::cpu_generator_for(
@@ -139,18 +152,6 @@ TORCH_LIBRARY_IMPL(aten, NestedTensorPrivateUse1, m) {
 }
 
 }  // namespace
-
-void note_fallback(const std::string& name) {
-  TORCH_CHECK_NOT_IMPLEMENTED(
-      !is_strict, name,
-      " has no shader for these arguments, and strict mode forbids the CPU fallback");
-  std::unique_lock lock(counts_mutex);
-  const bool first = ++counts[name] == 1;
-  lock.unlock();
-  if (first) {
-    TORCH_WARN(name, " has no shader for these arguments and runs on the CPU, which is slow");
-  }
-}
 
 void run_on_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   run_on_mirrors<DispatchKey::CPU>(op, stack);

@@ -37,9 +37,7 @@ Tensor empty_along(const Tensor& like, int64_t dim, int64_t size) {
 
 // Adds an input that counts along dimension 0.
 Loop with_position(Loop loop) {
-  c10::DimVector along(loop.rank(), 0);
-  along[0] = 1;
-  loop.add_index(along, at::kInt);
+  loop.add_counter(0, at::kInt);
   return loop;
 }
 
@@ -223,8 +221,7 @@ Tensor complex_to_complex(const Tensor& self, at::IntArrayRef dims, int64_t norm
 
 Tensor real_to_complex(const Tensor& self, at::IntArrayRef dims, int64_t normalization,
                        bool onesided) {
-  TORCH_CHECK(is_among(self.scalar_type(), kFloats & ~kHalves), "Unsupported dtype ",
-              self.scalar_type());
+  TORCH_CHECK(is_among(self.scalar_type(), kFullFloats), "Unsupported dtype ", self.scalar_type());
   const at::DimVector order = memory_order(self, dims, /*is_real=*/true);
   const int64_t n = self.size(dims.back());
   at::DimVector sizes(self.sizes());

@@ -47,7 +47,7 @@ at::Tensor select_into(Form form, at::Tensor out, const at::Tensor& self, int64_
   TORCH_CHECK(self.dim() > 0 || index.numel() == 1,
               "index_select(): Index to scalar can have only 1 value, got ", index.numel(),
               " value(s)");
-  TORCH_CHECK(is_among(index.scalar_type(), dtypes(at::kInt, at::kLong)),
+  TORCH_CHECK(is_among(index.scalar_type(), kIndices),
               "index_select(): Expected dtype int32 or int64 for index");
   if (form == Form::Out) {
     at::assert_no_internal_overlap(out);

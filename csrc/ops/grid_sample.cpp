@@ -34,7 +34,7 @@ class Sampler {
     TORCH_CHECK(grid.dtype() == input.dtype(), "grid_sampler(): expected a ", input.dtype(),
                 " grid, but got ", grid.dtype());
     mode_ = kModes.at(mode);
-    TORCH_CHECK(dims == 2 || mode_.taps < 4 || TORCH_EXT_TORCH_AT_LEAST(15),
+    TORCH_CHECK(dims == 2 || mode_.taps < 4 || runtime::kGridSampleHasCubicVolumes,
                 "grid_sampler(): bicubic interpolation only supports 4D input");
     sizes_ = with_plane(input.sizes(), grid.sizes().slice(1, dims));
   }
@@ -109,9 +109,7 @@ class Sampler {
     sizes.append(points.sizes().begin(), points.sizes().end());
     const std::array taps{points.new_empty(sizes, wide()), points.new_empty(sizes, at::kInt)};
     kernels::Loop loop = kernels::loop_of({taps[0], taps[1], points.expand(sizes)}, /*outputs=*/2);
-    at::DimVector strides(loop.rank(), 0);
-    strides.back() = 1;
-    loop.add_index(strides, at::kInt);
+    loop.add_counter(loop.rank() - 1, at::kInt);
     loop.operands.append({kernels::constant(at::Scalar(input_.size(2 + d)), at::kInt),
                           kernels::constant(padding_), kernels::constant(aligned_)});
     kernels::elementwise({"grid", mode_.function, kernels::Function::kUnpacked}, wide(),

@@ -7,6 +7,7 @@
 #include "csrc/kernels/elementwise.h"
 #include "csrc/ops/dtypes.h"
 #include "csrc/ops/register.h"
+#include "csrc/ops/tensors.h"
 
 namespace torch_ext::ops {
 namespace {
@@ -42,7 +43,7 @@ Tensor bincount(const Tensor& self, const Weight& weight, int64_t minlength) {
   constexpr const char* kBadInput = "bincount only supports 1-d non-negative integral inputs.";
   TORCH_CHECK(self.dim() == 1, kBadInput);
   if (self.numel() == 0) return at::zeros({minlength}, self.options().dtype(at::kLong));
-  Tensor weights = weight.value_or(Tensor());
+  Tensor weights = or_undefined(weight);
   if (weights.defined()) {
     TORCH_CHECK(weights.sizes() == self.sizes(),
                 "weights should be 1-d and have the same length as input");
@@ -150,7 +151,7 @@ std::vector<Tensor> equal_edges(const Tensor& self, at::IntArrayRef bins, Range 
   if (range || self.numel() == 0 || self.dim() < 2) {
     return at::native::histogramdd_bin_edges(self, bins, range, weight, density);
   }
-  check_dtype("histogramdd", self.scalar_type(), dtypes(at::kFloat, at::kDouble));
+  check_dtype("histogramdd", self.scalar_type(), kFullFloats);
   TORCH_CHECK(
       std::ssize(bins) == self.size(-1),
       "histogramdd: The size of bins must be equal to the innermost dimension of the input.");

@@ -197,9 +197,8 @@ void run(const Resize& resize) {
   const bool nearest = resize.filter == Filter::Nearest || resize.filter == Filter::NearestExact;
   const at::ScalarType dtype = resize.source.scalar_type();
   const bool takes_bytes = resize.forward() && (nearest || resize.dims() == 2);
-  check_dtype(
-      "upsample", dtype,
-      (resize.antialias ? kFloats & ~kHalves : kFloats) | (takes_bytes ? dtypes(at::kByte) : 0));
+  check_dtype("upsample", dtype,
+              (resize.antialias ? kFullFloats : kFloats) | (takes_bytes ? dtypes(at::kByte) : 0));
   if (resize.antialias || (dtype == at::kByte && !nearest)) return resize_each_axis(resize);
   Windows windows{{"windows", nearest                           ? "nearest"
                               : resize.filter == Filter::Linear ? "linear"
@@ -241,9 +240,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   TORCH_EXT_MODE(upsample_bicubic2d, Cubic);
   TORCH_EXT_MODE(_upsample_bilinear2d_aa, Linear);
   TORCH_EXT_MODE(_upsample_bicubic2d_aa, Cubic);
-#if TORCH_EXT_TORCH_AT_LEAST(12)
-  TORCH_EXT_MODE(_upsample_lanczos2d_aa, Lanczos);
-#endif
+  TORCH_EXT_IF_LANCZOS(TORCH_EXT_MODE(_upsample_lanczos2d_aa, Lanczos);)
 }
 
 }  // namespace

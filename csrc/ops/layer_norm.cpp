@@ -13,7 +13,6 @@ namespace torch_ext::ops {
 namespace {
 
 using at::Tensor;
-using TwoTensors = std::tuple<Tensor, Tensor>;
 using Wanted = std::array<bool, 3>;  // The gradients of the input, the weight and the bias.
 
 ThreeTensors affine_norm(const RowShape& shape, const Tensor& input, const Tensor& weight,
@@ -46,8 +45,8 @@ RowShape trailing_rows(const Tensor& input, at::IntArrayRef row_sizes, const Ten
   return {at::DimVector(input.sizes()), row, row};
 }
 
-ThreeTensors layer_norm(const Tensor& input, at::IntArrayRef row_sizes, OptionalTensor weight,
-                        OptionalTensor bias, double epsilon) {
+ThreeTensors layer_norm(const Tensor& input, at::IntArrayRef row_sizes,
+                        const OptionalTensor& weight, const OptionalTensor& bias, double epsilon) {
   const RowShape shape = trailing_rows(input, row_sizes, or_undefined(weight), or_undefined(bias));
   return affine_norm(shape, input, or_undefined(weight), or_undefined(bias), epsilon,
                      at::MemoryFormat::Contiguous, shape.sizes_along(~shape.row));
@@ -55,7 +54,8 @@ ThreeTensors layer_norm(const Tensor& input, at::IntArrayRef row_sizes, Optional
 
 ThreeTensors layer_norm_backward(const Tensor& gradient, const Tensor& input,
                                  at::IntArrayRef row_sizes, const Tensor& mean, const Tensor& rstd,
-                                 OptionalTensor weight, OptionalTensor bias, Wanted wanted) {
+                                 const OptionalTensor& weight, const OptionalTensor& bias,
+                                 Wanted wanted) {
   const RowShape shape = trailing_rows(input, row_sizes, or_undefined(weight), or_undefined(bias));
   return affine_norm_backward({shape, input, gradient, {mean, rstd}, or_undefined(weight)},
                               at::MemoryFormat::Contiguous, row_sizes, wanted);
@@ -67,22 +67,22 @@ RowShape grouped_rows(int64_t batch, int64_t channels, int64_t area, int64_t gro
   return {{batch, groups, channels / groups, area}, dims_between(2, 4), dims_between(1, 3)};
 }
 
-ThreeTensors group_norm(const Tensor& input, OptionalTensor weight, OptionalTensor bias,
-                        int64_t batch, int64_t channels, int64_t area, int64_t groups,
-                        double epsilon) {
+ThreeTensors group_norm(const Tensor& input, const OptionalTensor& weight,
+                        const OptionalTensor& bias, int64_t batch, int64_t channels, int64_t area,
+                        int64_t groups, double epsilon) {
   return affine_norm(grouped_rows(batch, channels, area, groups), input, or_undefined(weight),
                      or_undefined(bias), epsilon, input.suggest_memory_format(), {batch, groups});
 }
 
 ThreeTensors group_norm_backward(const Tensor& gradient, const Tensor& input, const Tensor& mean,
-                                 const Tensor& rstd, OptionalTensor weight, int64_t batch,
+                                 const Tensor& rstd, const OptionalTensor& weight, int64_t batch,
                                  int64_t channels, int64_t area, int64_t groups, Wanted wanted) {
   const RowShape shape = grouped_rows(batch, channels, area, groups);
   return affine_norm_backward({shape, input, gradient, {mean, rstd}, or_undefined(weight)},
                               input.suggest_memory_format(), {channels}, wanted);
 }
 
-TwoTensors rms_norm(const Tensor& input, at::IntArrayRef row_sizes, OptionalTensor weight,
+TwoTensors rms_norm(const Tensor& input, at::IntArrayRef row_sizes, const OptionalTensor& weight,
                     std::optional<double> epsilon) {
   const RowShape shape = trailing_rows(input, row_sizes, or_undefined(weight));
   RowLoop loop("rms_norm", input, shape);
@@ -98,7 +98,7 @@ TwoTensors rms_norm(const Tensor& input, at::IntArrayRef row_sizes, OptionalTens
 }
 
 TwoTensors rms_norm_backward(const Tensor& gradient, const Tensor& input, at::IntArrayRef row_sizes,
-                             const Tensor& rstd, OptionalTensor weight,
+                             const Tensor& rstd, const OptionalTensor& weight,
                              std::array<bool, 2> wanted) {
   const Tensor scale = or_undefined(weight);
   const NormBackward backward{
@@ -127,8 +127,7 @@ RowShape rows_except(const Tensor& tensor, int64_t dim) {
 TwoTensors weight_norm(const Tensor& direction, const Tensor& magnitude, int64_t dim) {
   const RowShape shape = rows_except(direction, dim);
   RowLoop loop("weight_norm", direction, shape);
-  TORCH_CHECK(magnitude.scalar_type() == direction.scalar_type(), "expected scalar type ",
-              direction.scalar_type(), " but found ", magnitude.scalar_type());
+  expect_dtype(magnitude, direction.scalar_type());
   Tensor out = make_empty(direction.sizes(), direction.options());
   Tensor norm = make_empty(magnitude.sizes(),
                            magnitude.options().dtype(at::toOpMathType(magnitude.scalar_type())));

@@ -7,10 +7,9 @@
 #include "csrc/ops/dtypes.h"
 #include "csrc/ops/memory.h"
 #include "csrc/ops/structured.h"
+#include "csrc/ops/tensors.h"
 
 namespace torch_ext::ops {
-
-using OptionalTensor = std::optional<at::Tensor>;
 
 // What a reduction divides the sum of `count` losses by.
 inline double divisor_of(int64_t reduction, int64_t count) {
@@ -19,12 +18,6 @@ inline double divisor_of(int64_t reduction, int64_t count) {
 
 inline double loss_of_nothing(int64_t reduction) {
   return reduction == at::Reduction::Mean ? NAN : 0;
-}
-
-// An undefined tensor passes.
-inline void expect_dtype(const at::Tensor& tensor, at::ScalarType dtype) {
-  TORCH_CHECK(!tensor.defined() || tensor.scalar_type() == dtype, "expected scalar type ", dtype,
-              " but found ", tensor.scalar_type());
 }
 
 }  // namespace torch_ext::ops

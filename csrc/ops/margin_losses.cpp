@@ -2,6 +2,7 @@
 #include <ATen/ATen.h>
 #include <ATen/native/LossMulti.h>
 
+#include "csrc/kernels/stretches.h"
 #include "csrc/ops/losses.h"
 #include "csrc/ops/places.h"
 
@@ -13,8 +14,6 @@ using at::Reduction::None;
 using kernels::constant;
 using kernels::line;
 using kernels::Term;
-
-constexpr Dtypes kAccepted = kFloats & ~kHalves;
 
 // Scores as a matrix with a row for each sample, and what a reduction makes of their losses.
 struct Batch {
@@ -42,7 +41,7 @@ Tensor as_matrix(const Tensor& tensor) {
 }
 
 Batch batch_of(const char* name, const Tensor& self, const Tensor& target, int64_t reduction) {
-  check_dtype(name, self.scalar_type(), kAccepted);
+  check_dtype(name, self.scalar_type(), kFullFloats);
   expect_dtype(target, at::kLong);
   return {as_matrix(self), reduction};
 }
@@ -52,7 +51,7 @@ void check_one_label(const Tensor& self, const Tensor& target, const at::Scalar&
   TORCH_CHECK(power.toInt() == 1 || power.toInt() == 2, "only p == 1 and p == 2 supported");
   int64_t samples = 0, classes = 0;
   at::native::multi_margin_loss_shape_check(samples, classes, self.dim(), self, target, weight);
-  expect_dtype(weight.value_or(Tensor()), self.scalar_type());
+  expect_dtype(or_undefined(weight), self.scalar_type());
 }
 
 struct OneLabel : at::impl::MetaBase {
@@ -90,7 +89,7 @@ std::vector<Term> one_label_terms(const Batch& batch, const Tensor& target, cons
           kernels::position(batch.classes(), -1),
           target.reshape({-1, 1}),
           pick(batch.scores),
-          weight && weight->defined() ? pick(*weight) : constant(1, dtype),
+          is_given(weight) ? pick(*weight) : constant(1, dtype),
           constant(margin, dtype),
           constant(power.toInt() == 2)};
 }

@@ -40,7 +40,7 @@ at::Tensor triangle_indices(int64_t rows, int64_t columns, int64_t offset,
                             std::optional<at::Device> device, std::optional<bool> pinned) {
   at::native::check_args(rows, columns, layout);
   check_dtype(kSide == kLower ? "tril_indices" : "triu_indices", dtype.value_or(at::kLong),
-              dtypes(at::kInt, at::kLong));
+              kIndices);
   // An upper triangle is a lower one, walked from the far corner.
   offset = std::clamp(offset, -rows, columns);
   if (kSide == kUpper) offset = columns - rows - offset;

@@ -44,9 +44,7 @@ void Moments::of_real(const at::Tensor& self, const Results& results) const {
   const at::ScalarType part = kernels::value_dtype(dtype);
   kernels::Loop loop = reduction_over(results, self, reduced, keepdim);
   loop.operands.back().seen_as = dtype;
-  const double divisor = freedom > 0 ? freedom : 0;
-  loop.operands.push_back(kernels::constant_at(&divisor, at::kDouble, part));
-  loop.operands.back().role = kernels::Role::Side;
+  loop.operands.push_back(kernels::number(freedom > 0 ? freedom : 0, part, kernels::Role::Side));
   // A half's squares are never out of float32's range, and a double's have no wider type to match.
   const int parts = dtype == at::kFloat || dtype == at::kBFloat16 ? 6 : 4;
   kernels::reduce({{"moments", name()}, dtype, part, parts}, std::move(loop));

@@ -1,6 +1,7 @@
 // nll_loss and nll_loss2d, which cross_entropy ends in.
 #include <ATen/ATen.h>
 
+#include "csrc/kernels/stretches.h"
 #include "csrc/ops/losses.h"
 
 namespace torch_ext::ops {
@@ -15,7 +16,7 @@ using kernels::Function;
 using kernels::line;
 
 at::OptionalTensorRef reference_to(const OptionalTensor& tensor) {
-  return tensor && tensor->defined() ? at::OptionalTensorRef(*tensor) : at::OptionalTensorRef();
+  return is_given(tensor) ? at::OptionalTensorRef(*tensor) : at::OptionalTensorRef();
 }
 
 // ATen's meta functions take the weight in another type than the operators do.
@@ -40,7 +41,7 @@ void check_images(const Tensor& self, const Tensor& target, const OptionalTensor
           self.sizes().slice(2) == target.sizes().slice(1),
       "nll_loss2d expects an input of size (N, C, H, W) and a target of size (N, H, W), but got ",
       self.sizes(), " and ", target.sizes());
-  TORCH_CHECK(!weight || !weight->defined() || weight->numel() == self.size(1),
+  TORCH_CHECK(!is_given(weight) || weight->numel() == self.size(1),
               "weight tensor should be defined either for all or no classes");
   expect_dtype(target, at::kLong);
 }
@@ -76,7 +77,7 @@ struct Samples {
       : dim(self.dim() == 1 ? 0 : 1),
         classes(self.size(dim)),
         targets(self.dim() == 1 ? as_scalar(target) : target),
-        weights(weight && weight->defined() ? weight->flatten() : Tensor()) {
+        weights(is_given(weight) ? weight->flatten() : Tensor()) {
     check_dtype("nll_loss", self.scalar_type(), kFloats);
     if (target.scalar_type() != at::kByte) expect_dtype(target, at::kLong);
     expect_dtype(weights, self.scalar_type());

@@ -14,10 +14,7 @@ at::TensorOptions parameter_options(const Tensor& input, at::TensorList paramete
   TORCH_CHECK(dtype == input.scalar_type() ||
                   (dtype == at::kFloat && is_among(input.scalar_type(), kHalves)),
               "mixed dtype: a ", input.scalar_type(), " input cannot take ", dtype, " parameters");
-  for (const Tensor& parameter : parameters) {
-    TORCH_CHECK(!parameter.defined() || parameter.scalar_type() == dtype, "expected scalar type ",
-                dtype, " but found ", parameter.scalar_type());
-  }
+  for (const Tensor& parameter : parameters) expect_dtype(parameter, dtype);
   return input.options().dtype(dtype);
 }
 
@@ -51,8 +48,7 @@ void normalize(const char* name, const RowShape& shape, const Tensor& input, con
 }
 
 RowLoop& NormBackward::add_data(RowLoop& loop) const {
-  TORCH_CHECK(gradient.scalar_type() == input.scalar_type(), "expected scalar type ",
-              input.scalar_type(), " but found ", gradient.scalar_type());
+  expect_dtype(gradient, input.scalar_type());
   return loop.data(input)
       .data(gradient)
       .data(saved.mean, Per::Row, 0)

@@ -2,15 +2,9 @@
 #pragma once
 
 #include "csrc/ops/rows.h"
+#include "csrc/ops/tensors.h"
 
 namespace torch_ext::ops {
-
-using OptionalTensor = const std::optional<at::Tensor>&;
-using ThreeTensors = std::tuple<at::Tensor, at::Tensor, at::Tensor>;
-
-inline at::Tensor or_undefined(OptionalTensor tensor) {
-  return tensor.value_or(at::Tensor());
-}
 
 // For statistics and parameters: the input's dtype, or float32 where a half input has such
 // parameters. Refuses any other mixture.

@@ -18,22 +18,20 @@ const char* norm_function(double order, int64_t count) {
   return order == 1 ? "norm_one" : order == 2 ? "norm_two" : "norm_any";
 }
 
+namespace {
+
+using namespace at::meta;
+
 // Completes a loop that has the result and the input, and gives the fold to run over it.
 kernels::Fold prepare_norm(kernels::Loop& loop, double order, at::ScalarType dtype) {
   const at::ScalarType compute = kernels::value_dtype(dtype);
   const at::ScalarType part = c10::toRealValueType(compute);
   loop.operands[0].seen_as = part;
   loop.operands[1].seen_as = compute;
-  const double inverse = 1 / order;
-  loop.operands.push_back(kernels::constant_at(&order, at::kDouble, part));
-  loop.operands.push_back(kernels::constant_at(&inverse, at::kDouble, part));
-  loop.operands.back().role = kernels::Role::Side;
+  loop.operands.append(
+      {kernels::number(order, part), kernels::number(1 / order, part, kernels::Role::Side)});
   return {{"norms", norm_function(order, loop.count(0, loop.inner))}, compute, part};
 }
-
-namespace {
-
-using namespace at::meta;
 
 constexpr auto kVectorNorm = [](auto& op, const at::Tensor& self, const at::Scalar& ord,
                                 at::OptionalIntArrayRef dims, bool keepdim,

@@ -10,6 +10,7 @@
 #include "csrc/kernels/lists.h"
 #include "csrc/ops/dtypes.h"
 #include "csrc/ops/register.h"
+#include "csrc/ops/tensors.h"
 
 namespace torch_ext::ops {
 namespace {
@@ -17,11 +18,6 @@ namespace {
 using at::TensorList;
 using kernels::Loop;
 using kernels::Operand;
-using OptionalTensor = std::optional<at::Tensor>;
-
-bool is_given(const OptionalTensor& tensor) {
-  return tensor && tensor->defined();
-}
 
 at::Tensor as_tensor(const at::Tensor& value) {
   return value;

@@ -37,9 +37,7 @@ Tensor count_digits(const Tensor& rows, const Tensor& ranks, int bits, const Ten
     loop.operands[3].role = loop.operands[4].role = kernels::Role::Side;
     loop.operands.push_back(kernels::constant(shift));
     if (key.defined()) {
-      c10::DimVector along_row(loop.rank(), 0);
-      along_row[0] = 1;
-      loop.add_index(along_row, at::kInt);
+      loop.add_counter(0, at::kInt);
     }
     kernels::reduce({order_function(key.defined() ? "position_digit" : "key_digit"),
                      rows.scalar_type(), at::kInt, (1 << kDigitBits) - 1},

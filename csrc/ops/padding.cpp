@@ -56,20 +56,20 @@ at::DimVector padded_sizes(const at::Tensor& self, at::IntArrayRef padding) {
   return sizes;
 }
 
-struct Reflection2d : at::impl::MetaBase {
+struct Reflection2d : OwnMeta {
   void meta(const at::Tensor& self, at::IntArrayRef padding) {
     const at::DimVector sizes = padded_sizes<kReflect, 2>(self, padding);
     TORCH_CHECK(sizes.end()[-1] >= 1 || sizes.end()[-2] >= 1, "input ", self.sizes(),
                 " is too small for the padding ", padding);
-    set_output_raw_strided(0, sizes, {}, self.options() TORCH_EXT_IF_NAMED(, {}));
+    shape(sizes, self);
   }
 };
 
 template <Mode kMode, int kDims>
-struct Backward : at::impl::MetaBase {
+struct Backward : OwnMeta {
   void meta(const at::Tensor& /*gradient*/, const at::Tensor& self, at::IntArrayRef padding) {
     padded_sizes<kMode, kDims>(self, padding);
-    set_output_raw_strided(0, self.sizes(), {}, self.options() TORCH_EXT_IF_NAMED(, {}));
+    shape(self.sizes(), self);
   }
 };
 
@@ -107,9 +107,7 @@ void pad(Mode mode, const at::Tensor& result, at::Tensor self, at::IntArrayRef p
   loop.operands[1].reach = reach;
   for (int d = 0; d < dims; ++d) {
     loop.operands[1].strides[d] = 0;
-    c10::DimVector strides(loop.rank(), 0);
-    strides[d] = 1;
-    loop.add_index(strides, position);
+    loop.add_counter(d, position);
     loop.operands.back().origin = -padding[2 * d];
     loop.operands.push_back(kernels::constant(at::Scalar(input.sizes[d] - 1), position));
     loop.operands.push_back(
@@ -162,20 +160,18 @@ void fold_back(Mode mode, const at::Tensor& target, const at::Tensor& gradient,
 template <Mode kMode, int kDims, class Forward>
 void add_padding(torch::Library& library) {
   const std::string name = c10::str(name_of(kMode), kDims, "d");
-  structured<Forward>(library, name.c_str(), (name + ".out").c_str(),
-                      [](auto& op, const at::Tensor& self, at::IntArrayRef padding) {
-                        pad(kMode, op.output, self, padding);
-                      });
-  structured<Backward<kMode, kDims>>(
-      library, (name + "_backward").c_str(), (name + "_backward.grad_input").c_str(),
+  structured_as<Forward>(library, name, "out",
+                         [](auto& op, const at::Tensor& self, at::IntArrayRef padding) {
+                           pad(kMode, op.output, self, padding);
+                         });
+  structured_as<Backward<kMode, kDims>>(
+      library, name + "_backward", "grad_input",
       [](auto& op, const at::Tensor& gradient, const at::Tensor& self, at::IntArrayRef padding) {
         const at::DimVector sizes = padded_sizes<kMode, kDims>(self, padding);
         TORCH_CHECK(gradient.sizes() == sizes && gradient.dtype() == self.dtype(), "Expected a ",
                     self.dtype(), " gradient of shape ", at::IntArrayRef(sizes), ", but got ",
                     gradient.dtype(), " and ", gradient.sizes());
-        TORCH_CHECK(gradient.device() == self.device(),
-                    "Expected all tensors to be on the same device, but found ", gradient.device(),
-                    " and ", self.device());
+        kernels::check_same_device(gradient.device(), self.device());
         check_dtype(name_of(kMode), self.scalar_type(), kInexact);
         restride(op.output, self);
         if (std::ranges::min(padding) < 0) op.output.zero_();

@@ -1,4 +1,4 @@
-// im2col and col2im, which are F.unfold and F.fold, and channel_shuffle.
+// im2col and col2im, which are F.unfold and F.fold.
 #include <ATen/ATen.h>
 #include <ATen/native/im2col_shape_check.h>
 
@@ -83,23 +83,6 @@ void col2im(const at::Tensor& result, const at::Tensor& self, const Patches& pat
   fold(windows, WindowFold::Sum, Direction::Backward, result, columns.select(-4, 0).select(-3, 0));
 }
 
-// ATen's composite copies twice where channels are last.
-at::Tensor channel_shuffle(const at::Tensor& self, int64_t groups) {
-  TORCH_CHECK(self.dim() > 2,
-              "channel_shuffle expects input with > 2 dims, but got input with sizes ",
-              self.sizes());
-  TORCH_CHECK(groups > 0, "Number of groups to divide channels in must be positive, but got ",
-              groups);
-  TORCH_CHECK(self.size(1) % groups == 0, "Number of channels must be divisible by groups. Got ",
-              self.size(1), " channels and ", groups, " groups.");
-  if (self.numel() == 0) return self.alias();
-  check_dtype("channel_shuffle", self.scalar_type(), kNumbers | kBools);
-  at::Tensor result = at::empty_like(self, self.suggest_memory_format());
-  TORCH_EXT_IF_NAMED(const at::NoNamesGuard unnamed;)
-  result.unflatten(1, {-1, groups}).copy_(self.unflatten(1, {groups, -1}).transpose(1, 2));
-  return result;
-}
-
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   structured_as<ToColumns>(m, "im2col", "out", [](auto& op, const at::Tensor& self, auto... sizes) {
     im2col(op.output, self, {sizes...});
@@ -108,7 +91,6 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
                              [](auto& op, const at::Tensor& self, Sizes /*image*/, auto... sizes) {
                                col2im(op.output, self, {sizes...});
                              });
-  add_kernel(m, "channel_shuffle", channel_shuffle);
 }
 
 }  // namespace

@@ -3,7 +3,9 @@
 #include <ATen/OpMathType.h>
 
 namespace torch_ext::ops {
+namespace {
 
+// The iterator's loop, with every input and output seen as the common dtype.
 kernels::Loop pointwise_loop(const at::TensorIteratorBase& iter, int rules) {
   const at::ScalarType common = iter.common_dtype();
   kernels::Loop loop = kernels::loop_of(iter);
@@ -15,6 +17,8 @@ kernels::Loop pointwise_loop(const at::TensorIteratorBase& iter, int rules) {
   if ((rules & Pointwise::kGivesBool) != 0) loop.operands[0].seen_as = at::kBool;
   return loop;
 }
+
+}  // namespace
 
 void run_pointwise(const Pointwise& op, const at::TensorIteratorBase& iter,
                    c10::ArrayRef<kernels::Operand> constants) {

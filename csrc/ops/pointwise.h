@@ -20,9 +20,6 @@ struct Pointwise {
   int rules = 0;
 };
 
-// The iterator's loop, with every input and output seen as the common dtype.
-kernels::Loop pointwise_loop(const at::TensorIteratorBase& iter, int rules = 0);
-
 // The function takes the iterator's inputs, then `constants`.
 void run_pointwise(const Pointwise& op, const at::TensorIteratorBase& iter,
                    c10::ArrayRef<kernels::Operand> constants = {});

@@ -85,8 +85,8 @@ std::pair<Tensor, Term> binary_operands(const Tensor& self, const Tensor& target
   return {target.sizes() == self.sizes()
               ? target
               : target.squeeze().expand_as(self.squeeze()).reshape_as(self),
-          weight && weight->defined() ? Term(weight->expand_as(self), kernels::value_dtype(dtype))
-                                      : Term(number(1, dtype))};
+          is_given(weight) ? Term(weight->expand_as(self), kernels::value_dtype(dtype))
+                           : Term(number(1, dtype))};
 }
 
 Tensor binary_cross_entropy(const Tensor& given, const Tensor& self, const Tensor& target,

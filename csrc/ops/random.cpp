@@ -16,6 +16,7 @@ namespace {
 
 using kernels::constant;
 using kernels::Function;
+using kernels::number;
 using kernels::Operand;
 
 void fill(const char* name, at::ScalarType compute, const at::Tensor& out,
@@ -29,7 +30,7 @@ void fill_floats(const char* name, const at::Tensor& out, double first, double s
                  const OptionalGenerator& generator) {
   const at::ScalarType dtype = out.scalar_type();
   check_dtype(name, dtype, kFloats);
-  fill(name, dtype, out, {parameter(first, dtype), parameter(second, dtype)}, generator);
+  fill(name, dtype, out, {number(first, dtype), number(second, dtype)}, generator);
 }
 
 void uniform(at::TensorIteratorBase& iter, double from, double to, OptionalGenerator generator) {
@@ -64,7 +65,7 @@ void geometric(at::TensorIteratorBase& iter, double p, OptionalGenerator generat
   // Counts this large would leave gaps in float32.
   const bool wide = iter.dtype() == at::kDouble || (is_among(iter.dtype(), kIntegers) && p < 1e-5);
   const at::ScalarType compute = wide ? at::kDouble : at::kFloat;
-  fill("geometric", compute, iter.output(), {parameter(-1 / std::log1p(-p), compute)}, generator);
+  fill("geometric", compute, iter.output(), {number(-1 / std::log1p(-p), compute)}, generator);
 }
 
 void integers(at::TensorIteratorBase& iter, uint64_t range, int64_t first,
@@ -97,7 +98,7 @@ void flip_coins(kernels::Loop loop, const OptionalGenerator& generator) {
 }
 
 void bernoulli(const at::TensorBase& out, double p, OptionalGenerator generator) {
-  flip_coins(sampling_loop({at::Tensor(out)}, {parameter(p, out.scalar_type())}), generator);
+  flip_coins(sampling_loop({at::Tensor(out)}, {number(p, out.scalar_type())}), generator);
 }
 
 void bernoulli_each(const at::TensorBase& out, const at::TensorBase& p,

@@ -11,12 +11,6 @@ namespace torch_ext::ops {
 
 using OptionalGenerator = std::optional<at::Generator>;
 
-// A distribution's parameter, in the precision that `dtype` computes in.
-inline kernels::Operand parameter(double value, at::ScalarType dtype) {
-  return dtype == at::kDouble ? kernels::constant(value)
-                              : kernels::constant(static_cast<float>(value));
-}
-
 // Over tensors of one shape, outputs first, followed by `constants`.
 inline kernels::Loop sampling_loop(at::TensorList tensors,
                                    std::initializer_list<kernels::Operand> constants = {},

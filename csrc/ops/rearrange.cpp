@@ -1,15 +1,68 @@
-// roll, repeat_interleave and the gradient of unfold.
+// Operators that put elements in another order: flip, cat, channel_shuffle, roll, repeat_interleave
+// and the gradient of unfold.
 #include <ATen/ATen.h>
 #include <ATen/NativeFunctions.h>
+#include <ATen/native/IndexKernel.h>
 #include <ATen/native/UnfoldBackward.h>
 
+#include "csrc/kernels/elementwise.h"
 #include "csrc/kernels/indirect.h"
+#include "csrc/kernels/join.h"
 #include "csrc/kernels/scan.h"
+#include "csrc/ops/copy.h"
 #include "csrc/ops/dtypes.h"
-#include "csrc/ops/register.h"
+#include "csrc/ops/structured.h"
 
 namespace torch_ext::ops {
 namespace {
+
+// ATen's front end has given the output negative strides. The engine wants them on the input.
+void flip(at::TensorIterator& iter, bool /*quantized*/) {
+  kernels::Loop loop = kernels::loop_of(iter);
+  loop.operands.pop_back();  // A dummy that kept the flipped dimensions from merging.
+  for (int d = 0; d < loop.rank(); ++d) {
+    if (loop.operands[0].strides[d] >= 0) continue;
+    const int64_t size = loop.sizes[d];
+    loop.narrow(d, size - 1, size);
+    for (kernels::Operand& operand : loop.operands) operand.strides[d] *= -1;
+  }
+  kernels::copy(std::move(loop));
+}
+
+void cat(const at::Tensor& result, const at::ITensorListRef& tensors, int64_t dim) {
+  for (const at::Tensor& tensor : tensors) {
+    kernels::check_same_device(result.device(), tensor.device());
+  }
+  if (result.numel() == 0) return;
+  TORCH_EXT_IF_NAMED(const at::NoNamesGuard no_names;)
+  dim = at::maybe_wrap_dim(dim, result.dim());
+  std::vector<kernels::Placed> placed;
+  int64_t start = 0;
+  for (const at::Tensor& tensor : tensors) {
+    if (tensor.numel() == 0) continue;
+    placed.push_back({&tensor, std::exchange(start, start + tensor.size(dim))});
+  }
+  for (const auto& [part, first] : kernels::join_small(result, dim, placed)) {
+    copy_on_device(result.narrow(dim, first, part->size(dim)), *part);
+  }
+}
+
+// ATen's composite copies twice where channels are last.
+at::Tensor channel_shuffle(const at::Tensor& self, int64_t groups) {
+  TORCH_CHECK(self.dim() > 2,
+              "channel_shuffle expects input with > 2 dims, but got input with sizes ",
+              self.sizes());
+  TORCH_CHECK(groups > 0, "Number of groups to divide channels in must be positive, but got ",
+              groups);
+  TORCH_CHECK(self.size(1) % groups == 0, "Number of channels must be divisible by groups. Got ",
+              self.size(1), " channels and ", groups, " groups.");
+  if (self.numel() == 0) return self.alias();
+  check_dtype("channel_shuffle", self.scalar_type(), kNumbers | kBools);
+  at::Tensor result = at::empty_like(self, self.suggest_memory_format());
+  TORCH_EXT_IF_NAMED(const at::NoNamesGuard unnamed;)
+  result.unflatten(1, {-1, groups}).copy_(self.unflatten(1, {groups, -1}).transpose(1, 2));
+  return result;
+}
 
 // Copies the two parts of each shifted dimension straight to their places.
 void copy_rolled(const at::Tensor& to, const at::Tensor& from, at::IntArrayRef shifts,
@@ -55,8 +108,7 @@ void mark_starts(const at::Tensor& marks, const at::Tensor& counts, const at::Te
 
 at::Tensor repeat_interleave(const at::Tensor& counts, std::optional<int64_t> total) {
   TORCH_CHECK(counts.dim() == 1, "repeat_interleave only accept 1D vector as repeat");
-  TORCH_CHECK(is_among(counts.scalar_type(), dtypes(at::kInt, at::kLong)),
-              "repeats has to be Long or Int tensor");
+  TORCH_CHECK(is_among(counts.scalar_type(), kIndices), "repeats has to be Long or Int tensor");
   if (counts.numel() == 0) return at::empty({0}, counts.options());
   const at::Tensor ends = counts.cumsum(0);
   if (total) {
@@ -102,6 +154,11 @@ void unfold_backward(at::Tensor& result, const at::Tensor& gradient, int64_t dim
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
+  m.impl("flip", TORCH_FN(at::native::flip));
+  structured<at::meta::structured_cat>(
+      m, "cat", "cat.out",
+      [](auto& op, const auto& tensors, int64_t dim) { cat(op.output, tensors, dim); });
+  add_kernel(m, "channel_shuffle", channel_shuffle);
   m.impl("roll", TORCH_FN(roll));
   m.impl("repeat_interleave.Tensor", TORCH_FN(repeat_interleave));
   m.impl("unfold_backward", TORCH_FN(at::native::unfold_backward));
@@ -111,5 +168,6 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
 }  // namespace torch_ext::ops
 
 namespace at::native {
+REGISTER_PRIVATEUSE1_DISPATCH(flip_stub, &torch_ext::ops::flip)
 REGISTER_PRIVATEUSE1_DISPATCH(unfold_backward_stub, &torch_ext::ops::unfold_backward)
 }  // namespace at::native

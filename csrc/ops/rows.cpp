@@ -44,20 +44,15 @@ RowLoop& RowLoop::add(const at::Tensor& tensor, Per per, Role role, bool written
   for (size_t d = 0; d < sizes.size(); ++d) {
     (*strides)[d] *= sizes[d] == 1 ? 0 : tensor.element_size();
   }
-  const void* data = written ? tensor.mutable_data_ptr() : tensor.const_data_ptr();
-  loop_.operands.push_back({.source = kernels::Source::Memory,
-                            .dtype = tensor.scalar_type(),
-                            .seen_as = compute_,
-                            .role = role,
-                            .origin = static_cast<int64_t>(runtime::address_of(data)),
-                            .strides = *std::move(strides)});
+  kernels::Operand& operand = loop_.operands.emplace_back(kernels::origin_of(tensor, written));
+  operand.seen_as = compute_;
+  operand.role = role;
+  operand.strides = *std::move(strides);
   return *this;
 }
 
 RowLoop& RowLoop::add(double value, Role role) {
-  loop_.operands.push_back(compute_ == at::kDouble
-                               ? kernels::constant(value, role)
-                               : kernels::constant(static_cast<float>(value), role));
+  loop_.operands.push_back(kernels::number(value, compute_, role));
   return *this;
 }
 

@@ -9,8 +9,7 @@ namespace torch_ext::ops {
 namespace {
 
 using kernels::Function;
-
-constexpr Dtypes kFullFloats = kFloats & ~kHalves;
+using kernels::number;
 
 // Into a new contiguous tensor, from inputs of one dtype.
 at::TensorIterator iterator_over(at::TensorList inputs) {
@@ -88,10 +87,9 @@ std::tuple<at::Tensor, at::Tensor> dropout(const at::Tensor& input, double p,
   }
 
   const at::Tensor out = masking(input, kept).output();
-  kernels::draw(
-      {"random", "native_dropout"}, dtype,
-      sampling_loop({out, kept, input}, {parameter(1 - p, dtype), parameter(factor, dtype)}, 2),
-      std::nullopt);
+  kernels::draw({"random", "native_dropout"}, dtype,
+                sampling_loop({out, kept, input}, {number(1 - p, dtype), number(factor, dtype)}, 2),
+                std::nullopt);
   return {out, kept};
 }
 
@@ -99,7 +97,7 @@ at::Tensor dropout_backward(const at::Tensor& gradient, const at::Tensor& mask, 
   if (!is_among(gradient.scalar_type(), kFloats)) return gradient * mask * factor;
   const at::TensorIterator iter = masking(gradient, mask);
   run_pointwise({{"random", "native_dropout_backward"}, kFloats}, iter,
-                {parameter(factor, iter.common_dtype())});
+                {number(factor, iter.common_dtype())});
   return iter.output();
 }
 

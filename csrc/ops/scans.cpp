@@ -70,9 +70,7 @@ auto running_extreme(const char* name) {
     check_dtype(name, dtype, kReals | kBools);
     Loop loop = scan_loop({indices, values, self}, dim);
     const at::ScalarType part = located_part(dtype, loop.sizes[0]);
-    c10::DimVector strides(loop.rank(), 0);
-    strides[0] = 1;
-    loop.add_index(strides, part);
+    loop.add_counter(0, part);
     kernels::scan({{"extremes", name}, dtype, part, 2}, std::move(loop));
   };
 }

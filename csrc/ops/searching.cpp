@@ -7,6 +7,7 @@
 #include "csrc/ops/dtypes.h"
 #include "csrc/ops/sorting.h"
 #include "csrc/ops/structured.h"
+#include "csrc/ops/tensors.h"
 
 namespace torch_ext::ops {
 namespace {
@@ -49,7 +50,7 @@ Tensor& searchsorted_out(const Tensor& sequence, const Values& self, bool out_in
   // ATen would wait to check the sorter's range. gather reports it instead.
   at::native::searchsorted_pre_check(sequence, values, out, out_int32, right, side, {});
   Tensor boundaries = sequence;
-  if (sorter && sorter->defined()) {
+  if (is_given(sorter)) {
     TORCH_CHECK(sorter->sizes() == sequence.sizes(),
                 "torch.searchsorted(): boundary and sorter must have the same size, but got ",
                 sequence.sizes(), " and ", sorter->sizes());

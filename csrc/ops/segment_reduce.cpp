@@ -5,6 +5,7 @@
 
 #include "csrc/ops/register.h"
 #include "csrc/ops/segments.h"
+#include "csrc/ops/tensors.h"
 
 namespace torch_ext::ops {
 namespace {
@@ -12,7 +13,6 @@ namespace {
 using at::Tensor;
 using at::native::ReductionType;
 using Initial = std::optional<at::Scalar>;
-using OptionalTensor = std::optional<Tensor>;
 
 Combine combine_of(ReductionType type) {
   if (type == ReductionType::MAX) return Combine::Maximum;
@@ -48,7 +48,7 @@ Cuts by_offsets(const Tensor& offsets, int64_t axis) {
 template <auto cut>
 Tensor reduce(ReductionType type, const Tensor& data, const Tensor& sizes, int64_t axis,
               const Initial& initial) {
-  check_dtype("segment_reduce", sizes.scalar_type(), dtypes(at::kInt, at::kLong));
+  check_dtype("segment_reduce", sizes.scalar_type(), kIndices);
   check_dtype("segment_reduce", data.scalar_type(), kFloats);
   const Cuts cuts = cut(sizes, axis);
   SegmentFold how{combine_of(type)};

@@ -6,6 +6,7 @@
 
 #include <bit>
 
+#include "csrc/kernels/stretches.h"
 #include "csrc/kernels/terms.h"
 #include "csrc/ops/memory.h"
 

@@ -5,6 +5,7 @@
 #include "csrc/ops/memory.h"
 #include "csrc/ops/rows.h"
 #include "csrc/ops/structured.h"
+#include "csrc/ops/tensors.h"
 
 namespace torch_ext::ops {
 namespace {
@@ -31,8 +32,7 @@ void backward(const char* name, const Tensor& out, const Tensor& gradient, const
   const RowShape shape = rows_along(gradient, dim);
   if (output.numel() == 0 && gradient.numel() == 0) return;
   RowLoop loop(name, gradient, shape);
-  TORCH_CHECK(output.scalar_type() == gradient.scalar_type(), "expected scalar type ",
-              gradient.scalar_type(), " but found ", output.scalar_type());
+  expect_dtype(output, gradient.scalar_type());
   loop.output(out).data(gradient).data(output);
   if (mask.defined()) loop.data(mask);
   loop.map_rows("softmax", /*parts=*/1, /*summary=*/1);

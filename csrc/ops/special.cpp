@@ -10,19 +10,12 @@ namespace torch_ext::ops {
 namespace {
 
 using namespace at::meta;
-
-constexpr Dtypes kFullFloats = kFloats & ~kHalves;
+using kernels::number;
 
 // A packet would repeat a long function's code, and its loops would add up.
 constexpr Pointwise unpacked(const char* file, const char* name, Dtypes accepted = kFullFloats,
                              uint64_t traits = 0) {
   return {{file, name, traits | kernels::Function::kUnpacked}, accepted};
-}
-
-// In the precision that the iterator's function computes in.
-kernels::Operand real_constant(double value, const at::TensorIteratorBase& iter) {
-  return iter.common_dtype() == at::kDouble ? kernels::constant(value)
-                                            : kernels::constant(static_cast<float>(value));
 }
 
 constexpr Pointwise kDigamma = unpacked("gamma", "digamma", kFloats);
@@ -33,13 +26,13 @@ void polygamma(const at::TensorIteratorBase& iter, int64_t order, const at::Tens
   const double s = static_cast<double>(order) + 1;
   const double signed_factorial = order % 2 == 1 ? std::tgamma(s) : -std::tgamma(s);
   run_pointwise(unpacked("gamma", "polygamma", kFloats), iter,
-                {real_constant(s, iter), real_constant(signed_factorial, iter)});
+                {number(s, iter.common_dtype()), number(signed_factorial, iter.common_dtype())});
 }
 
 void kaiser_window(at::TensorIteratorBase& iter, int64_t length, double beta) {
-  run_pointwise(
-      unpacked("bessel", "kaiser_window", kFloats), iter,
-      {real_constant(static_cast<double>(length - 1) / 2, iter), real_constant(beta, iter)});
+  run_pointwise(unpacked("bessel", "kaiser_window", kFloats), iter,
+                {number(static_cast<double>(length - 1) / 2, iter.common_dtype()),
+                 number(beta, iter.common_dtype())});
 }
 
 // Registers the structured operator `name`, whose out= form is name.out.

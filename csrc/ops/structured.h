@@ -102,4 +102,20 @@ void structured(torch::Library& library, const char* name, const char* out_name,
   StructuredForms<Meta>::template add<kOutputs>(library, name, out_name, std::move(run));
 }
 
+// The base of a meta function for an operator that ATen gives none.
+struct OwnMeta : at::impl::MetaBase {
+  void shape(at::IntArrayRef sizes, const at::Tensor& like,
+             at::MemoryFormat format = at::MemoryFormat::Contiguous) {
+    set_output_raw_strided(0, sizes, {},
+                           like.options().memory_format(format) TORCH_EXT_IF_NAMED(, {}));
+  }
+};
+
+// Registers `name` and its out= form, whose overload is `overload`.
+template <class Meta, int kOutputs = 1, class Run>
+void structured_as(torch::Library& library, const std::string& name, const char* overload,
+                   Run run) {
+  structured<Meta, kOutputs>(library, name.c_str(), (name + "." + overload).c_str(), run);
+}
+
 }  // namespace torch_ext::ops

@@ -105,7 +105,7 @@ std::tuple<at::Tensor, at::Tensor> multi_head_attention(
   for (at::Tensor& input : inputs) input = input.unflatten(-1, {heads, -1}).transpose(1, 2);
 
   OptionalTensor visible;
-  if (mask && mask->defined()) visible = visible_keys(*mask, mask_type);
+  if (is_given(mask)) visible = visible_keys(*mask, mask_type);
   at::Tensor weights;
   if (needs_weights) {
     weights = attention_weights(inputs[0], inputs[1], visible, false, {}).type_as(query);

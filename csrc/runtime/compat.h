@@ -13,7 +13,16 @@ inline constexpr bool kTraceTakesHalves = TORCH_EXT_TORCH_AT_LEAST(13);
 inline constexpr bool kScatterTakesWideUnsigned = TORCH_EXT_TORCH_AT_LEAST(14);
 inline constexpr bool kComplexNansumIsNotImplemented = TORCH_EXT_TORCH_AT_LEAST(15);
 
+inline constexpr bool kGridSampleHasCubicVolumes = TORCH_EXT_TORCH_AT_LEAST(15);
+
 }  // namespace torch_ext::runtime
+
+// 2.12 added Lanczos resampling.
+#if TORCH_EXT_TORCH_AT_LEAST(12)
+#define TORCH_EXT_IF_LANCZOS(...) __VA_ARGS__
+#else
+#define TORCH_EXT_IF_LANCZOS(...)
+#endif
 
 // 2.13 removed named tensors.
 #if TORCH_EXT_TORCH_AT_LEAST(13)
