@@ -81,7 +81,7 @@ uvec4 column_word(int c, Spot step, int j) { return right_word(columns[c], step,
 T right_at(int c, Spot step, int j) {
   int i = (RIGHT_ALONG_DEPTH != 0 ? j : c) % (RIGHT_WORD / ELEMENT_SIZE);
   uvec4 word = RIGHT_ALONG_DEPTH != 0 ? column_word(c, step, j - i) : column_word(c - i, step, j);
-  return DECODE_T(raw_element(word, i));
+  return DECODE_T(RAW_ELEMENT(ELEMENT_SIZE, word, i));
 }
 
 T left_at(int r, int c, Spot step, int j) {
@@ -89,7 +89,7 @@ T left_at(int r, int c, Spot step, int j) {
   uvec4 word = LEFT_VARIES == 0         ? left_word(rows[SLIDES ? 0 : r], step, j - i)
                : RIGHT_ALONG_DEPTH != 0 ? left_word(columns[c], step, j - i)
                                         : left_word(columns[c - i], step, j);
-  return DECODE_T(raw_element(word, i));
+  return DECODE_T(RAW_ELEMENT(ELEMENT_SIZE, word, i));
 }
 
 void accumulate(Spot step, int count) {

@@ -18,7 +18,6 @@
 //   PerRow team_max(x), team_sum(x)
 //   ANY(condition)                   true for all that must rescale() together, if it is for one
 
-#define LOWEST (-from_bits(INFINITY_BITS - 1))
 #define SCORE_SCALE real2(SIDE_INPUTS(0)).x
 #define KEPT_SCALE real2(SIDE_INPUTS(0)).y
 
@@ -30,7 +29,7 @@ real weight_of(real score, real top) {
 #if REAL_BITS == 64
   return exponential(score - top);
 #else
-  precise real distance = score - top;  // A mask may put both near LOWEST.
+  precise real distance = score - top;  // A mask may put both near LOWEST_FINITE.
   return exp2(distance * LOG2_E);
 #endif
 }
@@ -120,11 +119,11 @@ bool is_kept(uint first, int r, int c) { return true; }
 
 #ifdef OP_forward
 
-PerRow tops = all_rows(LOWEST);
+PerRow tops = all_rows(LOWEST_FINITE);
 PerRow sums = all_rows(0);
 
 void raise_tops(Weights scores) {
-  PerRow peaks = all_rows(LOWEST);
+  PerRow peaks = all_rows(LOWEST_FINITE);
   EACH(r, ROWS) EACH(c, COLUMNS) peaks[r] = max(peaks[r], scores[r][c]);
   peaks = team_max(peaks);
   bool outgrown = false;

@@ -69,11 +69,6 @@ const int TEAMS = WORKGROUP / TEAM;
 const int BLOCK = TEAMS * ROWS;
 const int STEP = TEAM * COLUMNS;
 
-#if REAL_BITS == 64
-#define real4 dvec4
-#else
-#define real4 vec4
-#endif
 #define Weights real[ROWS][COLUMNS]
 #define PerRow real[ROWS]
 
@@ -120,17 +115,13 @@ uint depth_of(int side) { return FULL_WIDTH != 0 ? WIDTH : args.depths[side]; }
 #define LOAD_QUAD(slot, bytes, row, column, count) \
   LOAD_RAW(bytes, slot, ROW_OFFSET(slot, row) + int(min(column, count - 4)) * (bytes / 4))
 
-uvec4 element_of(uvec4 word, int size, int i) {
-  return as_raw(word[i * size / 4] >> (i * size % 4 * 8) & ~0u >> (32 - 8 * size));
-}
-
 // Defines a function that gives four elements from `column` on, and zeros from `count` on.
 #define DEFINE_READER(name, slot, bytes, decode)                                          \
   real4 name(Row row, uint column, uint count) {                                          \
     real4 quad;                                                                           \
     if (IS_PACKED(slot)) {                                                                \
       uvec4 word = LOAD_QUAD(slot, bytes, row, column, count);                            \
-      EACH(i, 4) quad[i] = decode(element_of(word, bytes / 4, i));                        \
+      EACH(i, 4) quad[i] = decode(NARROW_ELEMENT(bytes / 4, word, i));                    \
       return mix(real4(0), quad, bvec4(column < count));                                  \
     }                                                                                     \
     EACH(i, 4) quad[i] = LOAD_AT(slot, OFFSET_OF(slot, row, min(column + i, count - 1))); \

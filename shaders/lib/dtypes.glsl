@@ -5,6 +5,16 @@
 uvec4 as_raw(uint bits) { return uvec4(bits, 0, 0, 0); }
 uvec4 as_raw(uint64_t bits) { return uvec4(unpackUint2x32(bits), 0, 0); }
 
+// Element i of a raw word whose elements have `size` bytes. RAW_ELEMENT needs a literal size.
+#define NARROW_ELEMENT(size, word, i) \
+  as_raw((word[(i) * (size) / 4] >> ((i) * (size) % 4 * 8)) & (~0u >> (32 - 8 * (size))))
+#define RAW_ELEMENT_1(word, i) NARROW_ELEMENT(1, word, i)
+#define RAW_ELEMENT_2(word, i) NARROW_ELEMENT(2, word, i)
+#define RAW_ELEMENT_4(word, i) NARROW_ELEMENT(4, word, i)
+#define RAW_ELEMENT_8(word, i) uvec4((i) == 0 ? word.xy : word.zw, 0, 0)
+#define RAW_ELEMENT_16(word, i) word
+#define RAW_ELEMENT(size, word, i) PASTE(RAW_ELEMENT_, size)(word, i)
+
 int decode_bool(uvec4 raw) { return int(raw.x != 0); }
 int decode_uint8(uvec4 raw) { return int(raw.x); }
 int decode_int8(uvec4 raw) { return int(raw.x << 24) >> 24; }

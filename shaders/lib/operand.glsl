@@ -78,10 +78,8 @@ void MOVE(OFFSET offset) {
 #else
 #if PER_WORD == 1
       uvec4 raw = word;
-#elif SIZE == 8
-      uvec4 raw = uvec4(j == 0 ? word.xy : word.zw, 0, 0);
 #else
-      uvec4 raw = as_raw((word[j * SIZE / 4] >> (j * SIZE % 4 * 8)) & (~0u >> (32 - 8 * SIZE)));
+      uvec4 raw = RAW_ELEMENT(SIZE, word, j);
 #endif
       ELEMENT(w * PER_WORD + j) = CODEC(raw);
 #endif

@@ -67,18 +67,6 @@ bool is_inside(int operand, int place) {
          (place & (args.place_mirror - place) & args.place_guards) == args.place_guards;
 }
 
-// Element i of a word.
-uvec4 raw_element(uvec4 word, int i) {
-#if ELEMENT_SIZE == 16
-  return word;
-#elif ELEMENT_SIZE == 8
-  return uvec4(i == 0 ? word.xy : word.zw, 0, 0);
-#else
-  const int bits = 8 * ELEMENT_SIZE;
-  return as_raw((word[i * bits / 32] >> (i * bits % 32)) & (~0u >> (32 - bits)));
-#endif
-}
-
 struct Tile {
   Spot batch;
   uint row;

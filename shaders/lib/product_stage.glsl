@@ -51,7 +51,8 @@ void PASTE(NAME, _share)(uint stage) {
       uint along = run % RUNS_IN_LINE * RUN + i;
       uint side = ALONG_DEPTH != 0 ? line : along;
       uint k = ALONG_DEPTH != 0 ? along : line;
-      STAGED[stage * TILE_DEPTH + k][side / 4][side % 4] = DECODE_T(raw_element(HELD[turn], i));
+      uvec4 raw = RAW_ELEMENT(ELEMENT_SIZE, HELD[turn], i);
+      STAGED[stage * TILE_DEPTH + k][side / 4][side % 4] = DECODE_T(raw);
     }
 #endif
   }

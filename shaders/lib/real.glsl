@@ -4,6 +4,7 @@
 #if REAL_BITS == 64
 #define real double
 #define real2 dvec2
+#define real4 dvec4
 #define Bits uint64_t
 #define SignedBits int64_t
 #define BY_PRECISION(single, double_) (double_)
@@ -11,6 +12,7 @@ double from_bits(uint64_t bits) { return uint64BitsToDouble(bits); }
 #else
 #define real float
 #define real2 vec2
+#define real4 vec4
 #define Bits uint
 #define SignedBits int
 #define BY_PRECISION(single, double_) (single)
@@ -23,6 +25,7 @@ const Bits SIGN_BIT = Bits(1) << (REAL_BITS - 1);
 const Bits MIN_NORMAL_BITS = Bits(1) << MANTISSA;
 const Bits INFINITY_BITS = Bits(2 * BIAS + 1) << MANTISSA;
 #define INFINITY from_bits(INFINITY_BITS)
+#define LOWEST_FINITE (-from_bits(INFINITY_BITS - 1))
 #define NAN from_bits(INFINITY_BITS | (MIN_NORMAL_BITS >> 1))
 
 Bits magnitude_of(real x) { return bits_of(x) & ~SIGN_BIT; }

@@ -1,7 +1,7 @@
 // A fold whose parts are plain sums.
 Accumulator identity() {
   Accumulator none;
-  [[unroll]] for (int p = 0; p < PARTS; ++p) none[p] = 0;
+  [[unroll]] for (int p = 0; p < PARTS; ++p) none[p] = Part(0);
   return none;
 }
 

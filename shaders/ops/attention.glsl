@@ -2,10 +2,9 @@
 #include "lib/math.glsl"
 
 #ifdef OP_delta
-T[1] identity() { return T[1](0); }
-T[1] lift(T gradient, T result) { return T[1](gradient * result); }
-T[1] merge(T[1] a, T[1] b) { return T[1](a[0] + b[0]); }
-T finish(T[1] total, int unused) { return total[0]; }
+#include "lib/sums.glsl"
+Accumulator lift(T gradient, T result) { return Accumulator(gradient * result); }
+T finish(Accumulator total, int unused) { return total[0]; }
 #endif
 
 // Joins outputs that each saw some of the keys. The state is a top, as in lib/attention.glsl, the
@@ -13,7 +12,7 @@ T finish(T[1] total, int unused) { return total[0]; }
 #ifdef OP_join_outputs
 T inverse_or_zero(T x) { return x == 0 ? 0 : 1 / x; }
 
-T[3] identity() { return T[3](-from_bits(INFINITY_BITS - 1), 0, 0); }
+T[3] identity() { return T[3](LOWEST_FINITE, 0, 0); }
 
 T[3] lift(T result, T top, T inverse) {
   T sum = inverse_or_zero(inverse);

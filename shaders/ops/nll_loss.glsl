@@ -40,9 +40,8 @@ void op(int64_t target, int64_t ignored, int64_t classes, int64_t first, T gradi
 #endif
 
 #ifdef OP_nll_loss_total
-Accumulator identity() { return Accumulator(0, 0); }
+#include "lib/sums.glsl"
 Accumulator lift(T loss, T weight) { return Accumulator(loss, weight); }
-Accumulator merge(Accumulator a, Accumulator b) { return Accumulator(a[0] + b[0], a[1] + b[1]); }
 T finish(Accumulator total, int averages, out T weight) {
   weight = total[1];
   return averages != 0 ? divide(total[0], weight) : total[0];

@@ -9,9 +9,8 @@ T multiply_add(T a, T b, T sum) { return multiply(a, b) + sum; }
 T multiply_add(T a, T b, T sum) { return fma(a, b, sum); }
 #endif
 
-Accumulator identity() { return Accumulator(T(0)); }
+#include "lib/sums.glsl"
 Accumulator lift(T a, T b) { return Accumulator(multiply(a, b)); }
-Accumulator merge(Accumulator a, Accumulator b) { return Accumulator(a[0] + b[0]); }
 T finish(Accumulator sum, T addend, T alpha, T beta) {
   return multiply_add(alpha, sum[0], multiply(beta, addend));
 }

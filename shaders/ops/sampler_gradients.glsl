@@ -5,12 +5,6 @@
 #include "lib/math.glsl"
 #include "lib/log_remainder.glsl"
 
-#if REAL_BITS == 64
-#define real4 dvec4
-#else
-#define real4 vec4
-#endif
-
 // log(x) - 1 / 2x - digamma(x), from x = 10 on.
 real digamma_tail(real x) {
   const real SERIES[] = {real(1 / 12.lf), real(-1 / 120.lf), real(1 / 252.lf), real(-1 / 240.lf),

@@ -16,12 +16,11 @@ T masked(T x, T mask) { return mask != 0 ? -INFINITY : x; }
 // The sum of exp(x - peak). The peak stays finite, so that no difference of two is NaN.
 #define PEAK 0
 #define SUM 1
-#define LOWEST (-from_bits(INFINITY_BITS - 1))
 
-Accumulator identity() { return Accumulator(LOWEST, 0); }
+Accumulator identity() { return Accumulator(LOWEST_FINITE, 0); }
 
 Accumulator lift(T x) {
-  return Accumulator(is_finite(x) ? x : LOWEST, is_finite(x) ? 1 : x < 0 ? 0 : NAN);
+  return Accumulator(is_finite(x) ? x : LOWEST_FINITE, is_finite(x) ? 1 : x < 0 ? 0 : NAN);
 }
 Accumulator lift(T x, T mask) { return lift(masked(x, mask)); }
 
