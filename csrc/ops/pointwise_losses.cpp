@@ -1,6 +1,7 @@
 // Losses that compare each element with its target. A reduced loss stores no loss of an element.
 #include <ATen/ATen.h>
 #include <ATen/ExpandUtils.h>
+#include <ATen/MemoryOverlap.h>
 #include <ATen/native/PointwiseOps.h>
 
 #include "csrc/ops/losses.h"
@@ -71,8 +72,9 @@ Tensor huber(const Tensor& out, const Tensor& self, const Tensor& target, int64_
 
 // Makes or resizes a result that is shaped as `self` is.
 void prepare_like(Tensor& out, const Tensor& self) {
-  if (out.defined()) return prepare_output(Form::Out, out, self.sizes(), {}, self.options());
-  out = at::empty_like(self);
+  if (!out.defined()) return void(out = at::empty_like(self));
+  prepare_output(Form::Out, out, self.sizes(), {}, self.options());
+  at::assert_no_internal_overlap(out);
 }
 
 // Checks binary_cross_entropy's operands, and gives the target and the weight.

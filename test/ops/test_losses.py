@@ -123,3 +123,11 @@ def test_ctc_loss_refuses_bad_lengths_and_labels():
 def test_byte_targets_and_a_single_sample():
     exact(F.nll_loss, sample((3, 4)), torch.tensor([3, 0, 1], dtype=torch.uint8), reduction="none")
     trains(F.nll_loss, scores(4), torch.tensor(2), sample(4, low=1, high=2), reduction="none")
+
+
+def test_binary_cross_entropy_refuses_an_out_that_repeats_elements():
+    def into_repeats(x):
+        out = x.new_zeros(4).expand(3, 4)
+        return torch.ops.aten.binary_cross_entropy.out(x, x, None, 0, out=out)
+
+    fails(into_repeats, torch.full((3, 4), 0.5))
