@@ -33,7 +33,8 @@ void multiply(const Tensor& result, const Tensor& first, const Tensor& second,
   if (result.numel() == 0) return;
   at::assert_no_internal_overlap(result);
   const bool adds = beta.toComplexDouble() != 0.0;
-  if (first.numel() == 0) {
+  // As in BLAS, a zero alpha hides even a NaN in the factors.
+  if (first.numel() == 0 || (first.dim() == 2 && alpha.toComplexDouble() == 0.0)) {
     if (adds) return (void)result.copy_(summand * beta);
     return (void)result.zero_();
   }

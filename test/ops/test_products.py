@@ -100,6 +100,10 @@ def test_beta_zero_ignores_the_input():
     exact(torch.addmm, torch.full((3, 3), torch.nan), matrix(3, 4), matrix(4, 3), beta=0)
 
 
+def test_alpha_zero_ignores_the_factors():
+    exact(torch.addmm, matrix(3, 3), torch.full((3, 4), torch.nan), matrix(4, 3), alpha=0)
+
+
 def test_in_place_adds_once(tuning):
     exact(torch.Tensor.addmm_, matrix(35, 67), matrix(35, 40), matrix(40, 67))
 
