@@ -4,8 +4,7 @@ A device index of -1 means the current device.
 """
 
 from collections.abc import Callable
-from typing import Any
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import torch
 
@@ -104,15 +103,16 @@ class UserKernel:
 
 class Pipeline: ...
 
+# Each dispatch's pipeline, words and groups. Then the rest of FusedPlan in csrc/kernels/fused.h.
+FusedPlan: TypeAlias = tuple[list[tuple[Pipeline, list[int], int]], int, int, int]
+
 class FusedKernel:
     def __init__(
         self,
         name: str,
         tensors: int,
         numbers: int,
-        planner: Callable[
-            [int, list[int], list[int]], tuple[list[tuple[Pipeline, list[int], int]], int]
-        ],
+        planner: Callable[[int, list[int], list[int]], FusedPlan],
         /,
     ) -> None: ...
     def run(self, *arguments: torch.Tensor | float) -> None: ...

@@ -18,6 +18,13 @@ def _nonzero_static(x: torch.Tensor, *, size: int, fill_value: int = -1) -> torc
     return x.new_empty((size, x.dim()), dtype=torch.int64)
 
 
+_RESULTS: dict[Any, Callable[..., torch.Tensor]] = {
+    aten.replication_pad2d_backward.default: _padding_gradient,
+    aten.replication_pad3d_backward.default: _padding_gradient,
+    aten.nonzero_static.default: _nonzero_static,
+}
+
+
 def _only_for(device_name: str, result: Callable[..., torch.Tensor]) -> Callable[..., Any]:
     def predict(mode: Any, operator: Any, x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
         with mode:
@@ -42,9 +49,5 @@ def _describe_convolutions(device_name: str) -> None:
 def describe_layouts(device_name: str) -> None:
     """The device gives the CPU's, where PyTorch expects CUDA's."""
     _describe_convolutions(device_name)
-    for operator, result in {
-        aten.replication_pad2d_backward.default: _padding_gradient,
-        aten.replication_pad3d_backward.default: _padding_gradient,
-        aten.nonzero_static.default: _nonzero_static,
-    }.items():
+    for operator, result in _RESULTS.items():
         op_implementations_dict[operator] = _only_for(device_name, result)

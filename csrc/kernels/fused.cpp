@@ -59,7 +59,7 @@ void launch_fused(const FusedPlan& plan, c10::ArrayRef<const at::Tensor*> tensor
       add_temporary(kLargestPacket);
     } else {
       slots.push_back(slot_of(*tensor, device.capabilities()));
-      bytes += std::min<uint64_t>(tensor->nbytes(), slots.back().range.size());
+      bytes += std::min(plan.elements * tensor->element_size(), slots.back().range.size());
     }
   }
   c10::SmallVector<uint32_t, 64> words;
@@ -73,7 +73,8 @@ void launch_fused(const FusedPlan& plan, c10::ArrayRef<const at::Tensor*> tensor
                             {slots.data(), slots.size()},
                             {words.data(), words.size()},
                             dispatch.groups,
-                            bytes});
+                            bytes,
+                            plan.elements * plan.steps});
   }
 }
 

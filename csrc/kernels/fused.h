@@ -17,6 +17,8 @@ struct FusedDispatch {
 struct FusedPlan {
   std::vector<FusedDispatch> dispatches;
   uint64_t workspace_bytes;  // If there are any, they take the first slot.
+  uint64_t elements;
+  uint64_t steps;  // About how much arithmetic an element takes.
 };
 
 // The pipeline lives as long as the process. A fault cites the first word of the shader's name.

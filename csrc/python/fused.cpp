@@ -79,11 +79,11 @@ class FusedKernel {
       return found->second.plan;
     }
     const c10::IntArrayRef all(key);
-    const auto [dispatches, workspace_bytes] =
+    const auto [dispatches, workspace_bytes, elements, steps] =
         planner_(key.front(), all.slice(1, tensors_).vec(), all.slice(1 + tensors_).vec())
-            .cast<std::pair<std::vector<Dispatch>, uint64_t>>();
-    auto plan = std::make_shared<kernels::FusedPlan>();
-    plan->workspace_bytes = workspace_bytes;
+            .cast<std::tuple<std::vector<Dispatch>, uint64_t, uint64_t, uint64_t>>();
+    auto plan = std::make_shared<kernels::FusedPlan>(
+        kernels::FusedPlan{{}, workspace_bytes, elements, steps});
     for (const auto& [pipeline, arguments, groups] : dispatches) {
       plan->dispatches.push_back({pipeline, arguments, groups});
     }

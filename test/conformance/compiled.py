@@ -8,7 +8,6 @@ import os
 import random
 import re
 import sys
-import traceback
 import warnings
 
 # The workers already fill the cores, and threads do not survive their fork.
@@ -81,16 +80,18 @@ def run(calls):
 
 def run_compiled(calls):
     """All in one graph. Dynamo is left out, which would only be slower and might break it."""
-    given = tensors_in(calls)
+    given, results = tensors_in(calls), []
 
     def graph(*tensors):
         remaining = iter(tensors)
-        return run(mapped(lambda _: next(remaining), calls))
+        results[:] = run(mapped(lambda _: next(remaining), calls))
+        return tensors_in(results)
 
     inputs = [x.to(DEVICE) for x in given]
     traced = make_fx(graph, tracing_mode="fake", _allow_non_fake_inputs=True)(*inputs)
     with torch_ext.strict():
-        return torch._inductor.compile(traced, inputs)(*inputs)
+        found = iter(torch._inductor.compile(traced, inputs)(*inputs))
+    return mapped(lambda _: next(found), results)
 
 
 def mismatch(case, call, results):
@@ -115,9 +116,9 @@ def check(cases, tuning):
             calls = [call_of(*case) for case in cases]
             problems = map(mismatch, cases, calls, run_compiled(calls))
             return [f"{case}: {text}" for case, text in zip(cases, problems, strict=True) if text]
-    except Exception:
+    except Exception as error:
         if len(cases) == 1:
-            return [f"{cases[0]}: {traceback.format_exc(limit=-3)}"]
+            return [f"{cases[0]}: {error!r}"]
     half = len(cases) // 2
     return check(cases[:half], tuning) + check(cases[half:], tuning)
 
@@ -151,7 +152,7 @@ def main():
             problems = [f"{case}: its batch {problems}" for case in batch]
         failed += len(problems)
         for problem in problems:
-            print(f"FAILED {' '.join(problem.split())[:900]}", flush=True)
+            print(f"FAILED {' '.join(problem.split())[:500]}", flush=True)
     print(f"{len(cases) - failed} compiled calls passed, {failed} failed")
     return bool(failed)
 

@@ -6,17 +6,16 @@ from typing import Any
 import torch
 from torch._dynamo.device_interface import DeviceInterface, register_interface_for_device
 from torch._inductor import config
-from torch._inductor import config
 from torch._inductor.codegen.common import (
     DeviceOpOverrides,
+    get_device_op_overrides,
     register_backend_for_device,
     register_device_op_overrides,
 )
 from torch._inductor.codegen.wrapper import PythonWrapperCodegen, SubgraphPythonWrapperCodegen
-from torch._inductor.utils import IndentedBuffer
-from torch._inductor.virtualized import V
 from torch._inductor.graph import GraphLowering
-from torch._inductor.utils import get_all_devices
+from torch._inductor.utils import IndentedBuffer, get_all_devices
+from torch._inductor.virtualized import V
 from torch.fx import GraphModule
 
 from torch_ext import device
@@ -67,11 +66,11 @@ class Wrapper(PythonWrapperCodegen):
 
     @staticmethod
     def create(is_subgraph: bool, *parentage: Any, **more: Any) -> PythonWrapperCodegen:
-        return SubgraphWrapper(*parentage, **more) if is_subgraph else Wrapper()
+        return SubgraphWrapper(*parentage, **more) if is_subgraph else Wrapper()  # type: ignore[no-untyped-call]
 
     def make_allocation(self, name: str, device: torch.device, *layout: Any, **more: Any) -> str:
         # Inductor leaves the index out, and selects the device only for those that it knows.
-        line: str = super().make_allocation(name, device, *layout, **more)
+        line: str = super().make_allocation(name, device, *layout, **more)  # type: ignore[no-untyped-call]
         return line.replace(f"device='{device.type}'", f"device='{device}'")
 
     def generate_end(self, result: IndentedBuffer) -> None:
@@ -102,5 +101,6 @@ def register() -> None:
     name = torch._C._get_privateuse1_backend_name()
     _keep_layouts(name)
     register_interface_for_device(name, Interface)
+    get_device_op_overrides("cpu")  # PyTorch 2.11 loads its own only while it has none.
     register_device_op_overrides(name, Statements())
     register_backend_for_device(name, Scheduling, Wrapper, device_custom_pass=PrepareGraph())

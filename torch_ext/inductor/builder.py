@@ -45,6 +45,10 @@ def _is_small_float(dtype: Type) -> bool:
     return dtype != INDEX and dtype.is_floating_point and dtype.itemsize < 4
 
 
+def computed_in(dtype: torch.dtype) -> torch.dtype:
+    return torch.float32 if _is_small_float(dtype) else dtype
+
+
 def _is_position(x: Value) -> bool:
     if x.op == "constant":
         return bool(abs(x.detail) < 2**31)
@@ -61,13 +65,14 @@ def _fitted(number: Any, dtype: Type) -> bool | int | float:
     limits = torch.iinfo(dtype)
     if not math.isfinite(number):
         return limits.max if number > 0 else limits.min
-    return (int(number) - limits.min) % 2**limits.bits + limits.min
+    return (int(number) - limits.min) % (1 << limits.bits) + limits.min
 
 
 def _common_type(operands: tuple[Value, ...]) -> Type:
     dtypes = [x.dtype for x in operands if x.dtype != INDEX]
-    widened = (torch.float32 if _is_small_float(dtype) else dtype for dtype in dtypes)
-    return functools.reduce(torch.promote_types, widened) if dtypes else INDEX
+    if not dtypes:
+        return INDEX
+    return functools.reduce(torch.promote_types, map(computed_in, dtypes))
 
 
 class Builder:
@@ -159,21 +164,22 @@ class Builder:
             plain = V.graph.sizevars.remove_precomputed_replacements(formula)
             passed = torch.float64 if is_float(dtype) else torch.int64
             return self.cast(self.program.value("number", passed, detail=plain), dtype)
-        integers = INDEX if dtype == INDEX or self._is_short(formula) else torch.int64
+        integers: Type = INDEX if dtype == INDEX or self._is_short(formula) else torch.int64
         return self.cast(self._varying(self._join_digits(formula), integers), dtype)
 
     def _is_short(self, formula: sympy.Expr) -> bool:
         """Whether its values surely fit the type of positions."""
         if formula in self._digits:
             return True
-        sizes = {symbol: self._digits.get(symbol, (None,))[-1] for symbol in formula.free_symbols}
-        if not (formula.is_integer and all(isinstance(n, sympy.Integer) for n in sizes.values())):
+        if not formula.free_symbols <= self._digits.keys() or formula.has(sympy.Pow, PowByNatural):
             return False
-        ranges = {symbol: ValueRanges(0, max(size - 1, 0)) for symbol, size in sizes.items()}
-        parts = (bound_sympy(part, ranges) for part in formula.atoms(sympy.Add, sympy.Mul))
-        return all(
-            -(2**31) < part.lower and part.upper < 2**31 for part in parts
-        ) and not formula.has(sympy.Pow, PowByNatural)
+        sizes = {symbol: self._digits[symbol][2] for symbol in formula.free_symbols}
+        if not (formula.is_integer and all(size.is_Integer for size in sizes.values())):
+            return False
+        ranges = {symbol: ValueRanges(0, size) for symbol, size in sizes.items()}
+        parts = formula.atoms(sympy.Add, sympy.Mul, sympy.Integer)
+        bounds = (bound_sympy(part, ranges) for part in parts)
+        return all(max(-bound.lower, bound.upper) < 2**31 for bound in bounds)
 
     def _varying(self, formula: Any, dtype: Type) -> Value:
         if formula.is_Symbol:

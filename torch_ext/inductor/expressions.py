@@ -7,7 +7,7 @@ import torch
 
 from torch_ext._native import C
 from torch_ext.inductor.builder import is_float
-from torch_ext.inductor.functions import FOLDS, FUNCTIONS
+from torch_ext.inductor.functions import FOLDS, FOR_INTEGERS, FUNCTIONS
 from torch_ext.inductor.manifest import Function
 from torch_ext.inductor.program import INDEX, Type, Value
 
@@ -70,11 +70,10 @@ def function_of(value: Value) -> Function | None:
         return Function(file, op, held, held, parts)
     if value.op != "fold" and (value.op in _NOT_ARITHMETIC or _operator_of(value)):
         return None
-    if value.op not in FUNCTIONS:
-        raise NotImplementedError(f"no shader function for {value.detail or value.op}")
-    file, op = FUNCTIONS[value.op]
-    computed = stored_dtype(value if file == "seeded" else value.operands[0])
-    return Function(file, op, C.value_dtype(computed))
+    computed = stored_dtype(value if value.op in ("rand", "randn") else value.operands[0])
+    if value.op not in (FUNCTIONS if computed.is_floating_point else FOR_INTEGERS):
+        raise NotImplementedError(f"no function for {value.detail or value.op} in {computed}")
+    return Function(*FUNCTIONS[value.op], C.value_dtype(computed))
 
 
 def needs_float64(value: Value) -> bool:

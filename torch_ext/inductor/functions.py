@@ -23,7 +23,12 @@ FUNCTIONS = {
     for entry in entries.split()
 }
 
-# The same, and the parts of the state.
+FOR_INTEGERS = {
+    *("abs", "neg", "sign", "signbit", "pow", "floor_divide", "truncdiv", "fmod", "remainder"),
+    *("bitwise_left_shift", "bitwise_right_shift"),
+}
+
+# The file, the section and the parts of the state.
 FOLDS = {
     "sum": ("reductions", "sum", 1),
     "prod": ("reductions", "prod", 1),

@@ -57,6 +57,8 @@ class KernelWriter:
     """
 
     def __init__(self, program: Program) -> None:
+        if program.live("accumulate"):
+            raise NotImplementedError("it adds to places that others may add to")
         self._program = program
         self._effects = list(dict.fromkeys(program.effects))
         self.accesses = program.live("load", "store")

@@ -156,13 +156,10 @@ class PrepareGraph(CustomGraphModulePass):
             target = node.target
             if not isinstance(target, OpOverload):
                 continue
-            if (
-                _stays_eager(node, target)
-                if _on_device(node)
-                else _is_host_arithmetic(node, target)
-            ):
+            on_device = _on_device(node)
+            if _stays_eager(node, target) if on_device else _is_host_arithmetic(node, target):
                 node.target = _eager(target)
-            elif _on_device(node) and _is_elementwise(target):
+            elif on_device and _is_elementwise(target):
                 _read_host_scalars(node)
 
     def uuid(self) -> str:

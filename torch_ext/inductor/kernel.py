@@ -110,15 +110,14 @@ def fused_kernel(
     """Gives a function of the outputs, the inputs, the numbers and the arguments of `sizes`."""
     label = name.rpartition("_")[0]  # Equal kernels of different graphs share their pipelines.
 
-    def plan(
-        device: int, offsets: list[int], symbols: list[int]
-    ) -> tuple[list[tuple["C.Pipeline", list[int], int]], int]:
-        tuning = Tuning(**C.describe_tuning(device))
-        planner = Planner(kernel, sizes(*symbols), offsets, tuning)
+    def plan(device: int, offsets: list[int], symbols: list[int]) -> "C.FusedPlan":
+        tuning, size = Tuning(**C.describe_tuning(device)), sizes(*symbols)
+        planner = Planner(kernel, size, offsets, tuning)
         dispatches = planner.dispatches()
-        return [
+        ready = [
             (_pipeline(device, label, source, kernel, form, tuning.refine_division), _words(a), n)
             for form, a, n in dispatches
-        ], planner.workspace_bytes(dispatches)
+        ]
+        return ready, planner.workspace_bytes(dispatches), size.rows * size.positions, kernel.weight
 
     return C.FusedKernel(name, kernel.outputs + kernel.inputs, kernel.numbers, plan).run

@@ -16,7 +16,7 @@ from torch.utils._ordered_set import OrderedSet
 from torch_ext.inductor.calls import IMPORTS, NAME, call_for, max_tensors
 from torch_ext.inductor.packing import Packings, dense_across
 from torch_ext.inductor.program import Program
-from torch_ext.inductor.tracing import is_on_host, real_name, trace
+from torch_ext.inductor.tracing import is_on_host, real_name, space_of, trace
 
 _MAX_NAME = 64
 
@@ -26,16 +26,14 @@ def _members(*groups: BaseSchedulerNode) -> list[SchedulerNode]:
 
 
 def _space(nodes: list[SchedulerNode]) -> tuple[sympy.Expr, sympy.Expr]:
-    """The rows, and the positions in each."""
-    rows, positions = max(nodes, key=lambda node: node.is_reduction()).group[1]
-    return sympy.sympify(rows), sympy.sympify(positions)
+    return space_of(max(nodes, key=lambda node: node.is_reduction()))
 
 
 def _fits(node: SchedulerNode, rows: sympy.Expr, positions: sympy.Expr) -> bool:
-    if tuple(node.group[1]) in ((rows, positions), (rows, 1)):
+    if space_of(node) in ((rows, positions), (rows, 1)):
         return True
     elements = V.graph.sizevars.simplify(rows * positions)
-    return tuple(node.group[1]) == (elements, 1) and SIMDKernel.is_compatible(
+    return space_of(node) == (elements, 1) and SIMDKernel.is_compatible(
         (rows, positions), node.get_ranges()
     )
 

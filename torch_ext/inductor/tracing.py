@@ -11,7 +11,7 @@ from torch._inductor.codegen.simd import SIMDKernel
 from torch._inductor.scheduler import SchedulerNode
 from torch._inductor.virtualized import V
 
-from torch_ext.inductor.builder import Builder, is_float
+from torch_ext.inductor.builder import Builder, computed_in, is_float
 from torch_ext.inductor.program import INDEX, Program, Value
 
 # Where Inductor's name is not that of PyTorch's function.
@@ -44,6 +44,12 @@ def real_name(buffer: str) -> str:
     return name
 
 
+def space_of(node: SchedulerNode) -> tuple[sympy.Expr, sympy.Expr]:
+    """The rows, and the positions that it reduces in each."""
+    rows, positions = map(sympy.sympify, node.group[1])
+    return rows, positions
+
+
 def is_on_host(buffer: str) -> bool:
     return V.graph.get_buffer(buffer).get_device_or_error().type == "cpu"
 
@@ -62,7 +68,7 @@ class _Tracer:
 
     def run(self, node: SchedulerNode) -> None:
         rows, positions = self._program.rows, self._program.positions
-        space = (rows, sympy.S.One if tuple(node.group[1]) == (rows, 1) else positions)
+        space = (rows, sympy.S.One if space_of(node) == (rows, 1) else positions)
         variables = SIMDKernel.map_kernel_groups_to_node_sizes(
             space, node.get_ranges(), self._digits
         )
@@ -218,8 +224,7 @@ class _Tracer:
     def reduction(
         self, dtype: torch.dtype, src_dtype: torch.dtype, kind: str, x: Value
     ) -> Value | tuple[Value, ...]:
-        computed = torch.float32 if is_float(src_dtype) and src_dtype.itemsize < 4 else src_dtype
-        computed = torch.int32 if src_dtype == torch.bool else computed
+        computed = torch.int32 if src_dtype == torch.bool else computed_in(src_dtype)
         operands = [self._build.cast(self._build.cast(x, src_dtype), computed)]
         found = computed
         if kind in ("argmax", "argmin"):
