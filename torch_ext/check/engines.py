@@ -83,7 +83,7 @@ def integer_division() -> None:
 
 
 def lists() -> None:
-    tensors = [_whole(size) for size in (1, 77, 4096, 100_003)]
+    tensors = [_whole(size) for size in (1, 5, 77, 512, 4096, 5003, 100_003)]
     exact(torch._foreach_add, tensors, tensors)
     exact(torch._foreach_norm, tensors, 1)
 
