@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 import torch
 from pages import PAGES, RECIPE_PAGES, ROOT, SNIPPETS, python_by
+from torch._inductor.utils import run_and_get_code
 
 import torch_ext
 
@@ -120,10 +121,19 @@ def test_a_command(command, checkout, monkeypatch):
     checks[0](command, monkeypatch)
 
 
+def originals_of(snippet):
+    if snippet.page == "compile.md":
+        normalise = torch.compile(lambda x: x / x.sum(1, keepdim=True))
+        return run_and_get_code(normalise, torch.ones(64, 768, device=torch_ext.DEVICE_NAME))[1]
+    folder = ROOT / {"glsl": "shaders", "cpp": "csrc"}[snippet.language]
+    return [file.read_text() for file in folder.rglob("*.*")]
+
+
 @pytest.mark.parametrize("snippet", QUOTATIONS, ids=lambda s: f"{s.page}-{s.language}")
-def test_glsl_and_cpp_are_quoted_from_the_source(snippet):
-    files = (ROOT / {"glsl": "shaders", "cpp": "csrc"}[snippet.language]).rglob("*.*")
-    assert any("".join(snippet.text.split()) in "".join(f.read_text().split()) for f in files)
+def test_glsl_and_cpp_are_true_quotations(snippet):
+    originals = "".join("".join(originals_of(snippet)).split())
+    for paragraph in snippet.text.split("\n\n"):
+        assert "".join(paragraph.split()) in originals
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
