@@ -45,7 +45,7 @@ LEFT_OUT = {
 # Each entry runs in float32 and in some of these, which take turns.
 DTYPES = ["float16", "int64", "bfloat16", "uint8", "float64", "bool", "int32", "int8", "int16"]
 # So do these, which bring the plans of large tensors to op_db's small ones.
-TUNINGS = [[], ["packet_threshold=1", "lockstep_threshold=1"], ["class=gpu", "packet_threshold=1"]]
+TUNINGS = [[], ["packet_threshold=2", "lockstep_threshold=1"], ["class=gpu", "packet_threshold=2"]]
 BATCH = 24
 
 
@@ -69,6 +69,8 @@ def call_of(entry, dtype, number):
     ]
     if entry == "__getitem__":  # A mask makes the result's size depend on data.
         calls = [call for call in calls if all(x.dtype != torch.bool for x in tensors_in(call)[1:])]
+    if entry == "take":  # PyTorch's own tracing reads an index of no dimensions.
+        calls = [call for call in calls if tensors_in(call)[1].dim() > 0]
     random.Random(0).shuffle(calls)
     calls.sort(key=lambda call: not any(x.numel() > 1 for x in tensors_in(call)))
     return ENTRIES[entry].op, calls[number % len(calls)]
