@@ -86,7 +86,7 @@ def checked(prepare: Callable[[str], Call], device: str, one_answer: bool = True
 
 
 def best_seconds(call: Call, device: str, budget: float = SECONDS_PER_CASE) -> float:
-    """The best of the rounds that fit the budget. Each ends with a wait. The call must be warm."""
+    """The best of the rounds that fit the budget. Each ends with a wait for the device."""
     wait = _waiter(device)
 
     def round_of(calls: int) -> float:

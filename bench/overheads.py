@@ -56,14 +56,16 @@ def _target(name: str, is_software: bool) -> tuple[str, float]:
     return "cuda", 2 if name == ITEM else 1 / 0.9 if name.endswith("pinned") else 1
 
 
+def with_unit(name: str, seconds: float) -> str:
+    rate = TRANSFER_BYTES / seconds / 1e9
+    return f"{rate:.1f} GB/s" if name in TRANSFERS else f"{seconds * 1e6:.2f} µs"
+
+
 def report(device: Seconds, peers: dict[str, Seconds], is_software: bool) -> None:
     print(f"{'':28}{'device':>14}" + "".join(f"{peer:>14}" for peer in peers))
     for name, seconds in device.items():
         line = name.ljust(28) + "".join(
-            f"{TRANSFER_BYTES / times[name] / 1e9:9.2f} GB/s"
-            if name in TRANSFERS
-            else f"{times[name] * 1e6:11.2f} us"
-            for times in (device, *peers.values())
+            with_unit(name, times[name]).rjust(14) for times in (device, *peers.values())
         )
         peer, most = _target(name, is_software)
         if peer in peers:

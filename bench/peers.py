@@ -1,4 +1,4 @@
-"""Other backends, each timed in a process of its own, since a process has only one accelerator.
+"""Backends that are each timed in a process of its own, since a process has only one accelerator.
 
 Run as a script, this file is that process.
 """
@@ -9,7 +9,7 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,9 @@ import measure
 import torch
 from measure import Row
 
-DEVICES = {"cpu": "cpu", "cuda": "cuda", "torchvulkan": "vulkan"}
+DEVICES = {"device": "privateuseone", "cuda": "cuda", "torchvulkan": "vulkan"}
 TORCHVULKAN_PYTHON = Path(__file__).parents[1] / ".venv-torchvulkan/bin/python"
-SECONDS_TO_START = 120
+SECONDS_TO_START, SECONDS_TO_STOP = 120, 10
 
 
 class Peer:
@@ -42,15 +42,18 @@ class Peer:
             problem = f"{measure.TOO_SLOW}: no answer in {patience:g} s"
         except (EOFError, ConnectionError):
             problem = f"{measure.CRASHES}: exit status {process.wait()}"
+        process.kill()
         self.stop()
         return {f"{self.name} problem": problem}
 
     def stop(self) -> None:
-        """Also gives the peer's device memory back."""
+        """The peer saves its caches, and gives its device's memory back."""
         if self._process:
+            self._pipe.close()
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(SECONDS_TO_STOP)
             self._process.kill()
             self._process.wait()
-            self._pipe.close()
             self._process = None
 
     def _start(self) -> subprocess.Popen[bytes]:
@@ -89,13 +92,15 @@ def _load_torchvulkan(adapter: str) -> str:
         raise RuntimeError(f"torchvulkan does not see {adapter}, only {names}")
     backend.set_device(names.index(adapter))
     torch.set_warn_always(True)  # It otherwise reports only its first fallback.
-    return f"torchvulkan {backend.__version__} on "
+    return f"{backend.__version__} on "
 
 
 def _serve(name: str, adapter: str, script: str, descriptor: str) -> None:
     pipe = Connection(int(descriptor))
     warnings.simplefilter("ignore")
     backend = _load_torchvulkan(adapter) if name == "torchvulkan" else ""
+    if name == "device":
+        importlib.import_module("torch_ext")
     if Path(__file__).with_name(f"{script}.py").exists():  # The caller's functions are in there.
         sys.modules["__main__"] = importlib.import_module(script)
     pipe.send(f"{backend}PyTorch {torch.__version__}")
@@ -108,4 +113,5 @@ def _serve(name: str, adapter: str, script: str, descriptor: str) -> None:
 
 
 if __name__ == "__main__":
-    _serve(*sys.argv[1:])
+    with suppress(EOFError):
+        _serve(*sys.argv[1:])

@@ -134,6 +134,7 @@ def main() -> None:
         others = [] if options.alone else others
         whole = not (options.family or options.match or options.overheads)
         results: Row = {"elements": options.elements, "threads": threads, "device": vars(has)}
+        results["processor"] = torch.cpu.get_capabilities()["cpu_name"]
         if not options.overheads:
             results["families"] = _time_operators(options, others)
         if whole or options.overheads:

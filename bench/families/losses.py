@@ -68,7 +68,8 @@ def cases() -> Iterator[Case]:
     yield Case("ctc_loss step", _step(F.ctc_loss), prepare=_speech)
     lookup = _step(lambda table, tokens: F.embedding(tokens, table))
     for dtype in (torch.float32, torch.bfloat16):
-        yield Case("embedding step", lookup, dtype=dtype, prepare=_labels)
+        wide = dtype == torch.float32  # The CPU rounds a bfloat16 sum after every addition.
+        yield Case("embedding step", lookup, dtype=dtype, prepare=_labels, one_answer=wide)
     yield Case("embedding_bag", lambda table, bags: F.embedding_bag(bags, table), prepare=_bags)
     yield Case(
         "embedding_bag step", _step(lambda table, bags: F.embedding_bag(bags, table)), prepare=_bags

@@ -25,16 +25,16 @@ def test_a_peer_outlives_its_failures(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     import troubles
 
-    peer = peers.Peer("cpu")
+    peer = peers.Peer("device")
     try:
         first = peer.measure(troubles.answers)
-        raised = {"cpu problem": "raises: ValueError('no such dtype')"}
+        raised = {"device problem": "raises: ValueError('no such dtype')"}
         assert peer.measure(troubles.raises) == raised
         assert peer.measure(troubles.answers) == first
-        assert peer.measure(troubles.crashes) == {"cpu problem": "crashes: exit status 7"}
-        hung = {"cpu problem": "takes too long: no answer in 0.1 s"}
+        assert peer.measure(troubles.crashes) == {"device problem": "crashes: exit status 7"}
+        hung = {"device problem": "takes too long: no answer in 0.1 s"}
         assert peer.measure(troubles.hangs, patience=0.1) == hung
-        assert peer.measure(troubles.answers)["cpu"] != first["cpu"]
+        assert peer.measure(troubles.answers)["device"] != first["device"]
     finally:
         peer.stop()
 

@@ -1,0 +1,175 @@
+"""Writes the figures of one `make bench` into the docs, and draws their chart.
+
+It replaces what stands between `<!-- figures: NAME -->` and `<!-- end -->`.
+"""
+
+import argparse
+import json
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from statistics import geometric_mean, median
+
+import chart
+import overheads
+import ratios
+from measure import Row
+from replay import OPERATORS
+
+ROOT = Path(__file__).parents[1]
+PAGES = (ROOT / "docs/performance.md", ROOT / "README.md")
+NAMES = {"device": "torch_ext", "cpu": "CPU", "cuda": "CUDA", "torchvulkan": "torchvulkan"}
+BLOCK = re.compile(r"(<!-- figures: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+Rows = dict[str, Row]
+
+
+def _number(value: float) -> str:
+    return f"{value:.{2 if value < 1 else 1 if value < 100 else 0}f}"
+
+
+def _table(heads: list[str], lines: Iterable[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(line)} |" for line in (heads, ["---"] * len(heads), *lines))
+
+
+def _sides(rows: Rows) -> list[str]:
+    return [s for s in NAMES if any({s, f"{s} problem"} & row.keys() for row in rows.values())]
+
+
+def _times(title: str, rows: Rows, unit: str) -> str:
+    def cell(row: Row, side: str) -> str:
+        problem: str = row.get(f"{side} problem", "").partition(":")[0]
+        return _number(row[side] * {"s": 1, "ms": 1e3}[unit]) if side in row else problem
+
+    lines = ([label, *(cell(row, side) for side in _sides(rows))] for label, row in rows.items())
+    return _table([title, *(f"{NAMES[side]}, {unit}" for side in _sides(rows))], lines)
+
+
+def _mean(side: str, rows: Rows) -> float:
+    return geometric_mean(ratios.over(side, rows).values())
+
+
+def _host(rows: Rows, side: str = "device") -> str:
+    return _number(median(r[f"{side} host"] for r in rows.values() if side in r) * 1e6)
+
+
+class Figures:
+    """Each public method gives the block of its name."""
+
+    def __init__(self, folder: Path) -> None:
+        self._run, self._models, self._compiled, self._first_steps = (
+            json.loads((folder / f"{name}.json").read_text())
+            for name in ("run", "whole_models", "compiled", "first_step")
+        )
+        self._operators = ratios.together(self._run["families"])
+        self._peers = [side for side in _sides(self._operators) if side not in ("device", "cpu")]
+
+    def machine(self) -> str:
+        run, has = self._run, self._run["device"]
+        kind = "a software driver, which says nothing of a GPU" if has["is_software"] else "a GPU"
+        versions = "; ".join(f"{NAMES[side]}: {text}" for side, text in run["versions"].items())
+        return textwrap.fill(
+            f"The device is {has['driver']}, {kind}. The host is {run['threads']} cores of "
+            f"{run['processor']}. Operators take {run['elements']:,} elements. {versions}.",
+            100,
+        )
+
+    def headline(self) -> str:
+        def cells(rows: Rows) -> Iterator[str]:
+            for side in (*self._peers, "cpu"):
+                count = len(ratios.over(side, rows))
+                yield f"{_number(1 / _mean(side, rows))} ({count} cases)" if count else ""
+
+        where = "lavapipe" if self._run["device"]["is_software"] else self._run["device"]["name"]
+        heads = [f"Times the speed of {NAMES[side]}" for side in (*self._peers, "cpu")]
+        lines = [["Operators", *cells(self._operators)], ["Whole models", *cells(self._models)]]
+        return _table([f"On {where}, in geometric mean", *heads], lines)
+
+    def families(self) -> str:
+        def cells(rows: Rows) -> Iterator[str]:
+            yield from (str(len(rows)), _host(rows))
+            for side in ("cpu", *self._peers):
+                some = ratios.over(side, rows).values()
+                yield from map(_number, (geometric_mean(some), max(some))) if some else ("", "")
+
+        heads = [head for side in ("cpu", *self._peers) for head in (f"Over {NAMES[side]}", "Worst")]
+        families = self._run["families"] | {"all": self._operators}
+        lines = ([name, *cells(rows)] for name, rows in families.items())
+        return _table(["Family", "Cases", "Host time, µs", *heads], lines)
+
+    def peers(self) -> str:
+        rows, paragraphs = self._operators | self._models, []
+        for side in self._peers:
+            apart = ", ".join(f"{what} on {n}" for what, n in ratios.problems(side, rows).items())
+            compared = ratios.over(side, rows)
+            lost = [f"{label} ({x:.2f} of its time)" for label, x in compared.items() if x > 1]
+            paragraphs.append(
+                f"Of {len(rows)} cases, {len(compared)} count for {NAMES[side]}"
+                + (f": it {apart}. " if apart else ". ")
+                + f"Its host time is {_host(self._operators, side)} µs. "
+                + f"We are slower on {len(lost) or 'none'}"
+                + (f", most of all on {'; '.join(lost[:-6:-1])}." if lost else ".")
+            )
+        return "\n\n".join(textwrap.fill(paragraph, 100) for paragraph in paragraphs)
+
+    def models(self) -> str:
+        return _times("Work", self._models, "ms")
+
+    def first_steps(self) -> str:
+        imported, first = self._run["start-up"].values()
+        return (
+            _times("First training step", self._first_steps, "s")
+            + f"\n\n`import torch_ext` takes {imported:.3f} s, and the first result {first:.3f} s"
+            " more with a warm cache."
+        )
+
+    def compiled(self) -> str:
+        def cells(row: Row) -> Iterator[str]:
+            yield "{} and {}".format(*row["dispatches"])
+            yield from (_number(row[mode] * 1e3) for mode in ("eager", "compiled"))
+            yield from map(_number, (row["eager"] / row["compiled"], row["compiling"]))
+
+        heads = ["Case", "Dispatches", "Eager, ms", "Compiled, ms", "Gain", "Compiling, s"]
+        return _table(heads, ([name, *cells(row)] for name, row in self._compiled.items()))
+
+    def graphs(self) -> str:
+        replay = self._run["replay"].items()
+        lines = ([mode, _number(host * 1e6), _number(whole * 1e3)] for mode, (host, whole) in replay)
+        return _table([f"{OPERATORS} small operators", "Host time, µs", "In all, ms"], lines)
+
+    def overheads(self) -> str:
+        sides = self._run["overheads"]
+        lines = (
+            [name, *(overheads.with_unit(name, times[name]) for times in sides.values())]
+            for name in sides["device"]
+        )
+        return _table(["Case", *(NAMES[side] for side in sides)], lines)
+
+    def chart(self) -> str:
+        def means(rows: Rows) -> dict[str, float]:
+            sides = ("device", *self._peers)
+            shared = [row for row in rows.values() if {"cpu", *sides} <= row.keys()]
+            return {
+                NAMES[side]: geometric_mean(row[side] / row["cpu"] for row in shared)
+                for side in sides * bool(shared)
+            }
+
+        groups = {"whole models": self._models, "all operators": self._operators}
+        rows = {name: means(rows) for name, rows in (groups | self._run["families"]).items()}
+        title = f"Time over the CPU's, on {self._run['device']['driver']}. Lower is better."
+        return chart.dots(title, {name: row for name, row in rows.items() if row})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "build/bench")
+    figures = Figures(parser.parse_args().folder)
+    for page in PAGES:
+        text = BLOCK.sub(lambda m: f"{m[1]}{getattr(figures, m[2])()}\n{m[3]}", page.read_text())
+        page.write_text(text)
+    (ROOT / "docs/performance.svg").write_text(figures.chart())
+
+
+if __name__ == "__main__":
+    main()
