@@ -51,7 +51,9 @@ void work(uint first_invocation) {
 
   Accumulator totals[RESULTS];
   [[unroll]] for (int i = 0; i < RESULTS; ++i) totals[i] = identity();
-  for (uint position = first + member; position < end; position += args.step) {
+  uint position = first + member;
+  // Where the test comes first, lavapipe runs the body once more, masked.
+  if (position < end) do {
 #if LOCKSTEP
     [[unroll]] for (int m = 0; m < WORKGROUP; ++m) {
       member_offsets[m] = member_starts[m];
@@ -63,7 +65,7 @@ void work(uint first_invocation) {
     WALK(0, INNER_RANK, position, inner)
     LOAD_DATA(inner);
     absorb_packet(totals);
-  }
+  } while ((position += args.step) < end);
   totals[0] = merge_team(totals[0]);
   if (!has_work || member != 0) return;
   LOAD_SIDE(offsets);

@@ -7,16 +7,15 @@
 #include "lib/loop.glsl"
 #include "function.glsl"
 
-uint count_before(T value, int row) {
-  uint low = 0, high = args.boundaries;
-  while (low < high) {
-    uint middle = (low + high) / 2;
-    move_1(row + int(middle) * args.stride);
-    bool before = op(value_1[0], value);
-    low = before ? middle + 1 : low;
-    high = before ? high : middle;
-  }
-  return low;
+// A packet's values share their row, and their searches wait for memory together.
+uint lows[PACKET], highs[PACKET];
+
+void probe(int i, int row) {
+  uint middle = (lows[i] + highs[i]) / 2;
+  move_1(row + int(min(middle, args.boundaries - 1)) * args.stride);
+  bool before = both(op(value_1[0], DATA_INPUTS(i)), middle < highs[i]);
+  lows[i] = before ? middle + 1 : lows[i];
+  highs[i] = before ? highs[i] : middle;
 }
 
 TYPE_0 resume(uint passed, TYPE_0 so_far, TYPE_0 from, TYPE_0 first) {
@@ -30,6 +29,14 @@ void main() {
   locate(item, offsets);
   LOAD_DATA(offsets);
   LOAD_SIDE(offsets);
-  value_0[0] = resume(count_before(DATA_INPUTS(0), offsets[1]), SIDE_INPUTS(0));
+  [[unroll]] for (int i = 0; i < PACKET; ++i) {
+    lows[i] = 0;
+    highs[i] = args.boundaries;
+  }
+  uint longest = args.boundaries;
+  do {
+    [[unroll]] for (int i = 0; i < PACKET; ++i) probe(i, offsets[1]);
+  } while ((longest /= 2) > 0);
+  [[unroll]] for (int i = 0; i < PACKET; ++i) value_0[i] = resume(lows[i], SIDE_INPUTS(i));
   STORE_OUTPUTS(offsets);
 }

@@ -111,13 +111,16 @@ bool advance(inout Tap tap, int a, int p) {
 }
 
 #define SPACING (BACKWARD != 0 ? 1 : DILATION)
-#define DEFINE_WALK(name, axis, inner)                          \
-  void name(Tap outer) {                                        \
-    const int a = axis;                                         \
-    for (int p = bounds[a].x; p <= bounds[a].y; p += SPACING) { \
-      Tap tap = outer;                                          \
-      if (advance(tap, a, p)) inner(tap);                       \
-    }                                                           \
+// Where the test comes first, lavapipe runs the body once more, masked.
+#define DEFINE_WALK(name, axis, inner)       \
+  void name(Tap outer) {                     \
+    const int a = axis;                      \
+    int p = bounds[a].x;                     \
+    if (p > bounds[a].y) return;             \
+    do {                                     \
+      Tap tap = outer;                       \
+      if (advance(tap, a, p)) inner(tap);    \
+    } while ((p += SPACING) <= bounds[a].y); \
   }
 DEFINE_WALK(walk_1, AXES - 1, visit)
 #if AXES > 1

@@ -54,8 +54,12 @@ void launch_in_packets(const Kernel& kernel, const Loop& loop, const Tuning& tun
     rest = body.take_packets(0, packet_for(loop.sizes[0], tuning.spread), /*spread=*/true);
   }
   Kernel for_body = kernel;
-  if (body.numel() >= tuning.lockstep_threshold)
+  // Lockstep locates every member's packet again, which a short packet at a high rank cannot repay.
+  constexpr int64_t kBytesPerDivision = 8;
+  if (body.numel() >= tuning.lockstep_threshold &&
+      body.packet * widest >= kBytesPerDivision * (body.rank() - 1)) {
     for_body.lockstep_turns = static_cast<int>(tuning.lockstep_run);
+  }
   launch(for_body, body);
   launch(kernel, rest);
 }

@@ -19,7 +19,7 @@ using Walked = c10::SmallVector<const Operand*, kMaxOperands>;
 
 // Low ranks get a shader each. Higher ones share, padded with dimensions of size 1.
 int padded_rank(int rank) {
-  return rank <= 3 ? std::max(rank, 1)
+  return rank <= 6 ? std::max(rank, 1)
                    : static_cast<int>(std::bit_ceil(static_cast<unsigned>(rank)));
 }
 

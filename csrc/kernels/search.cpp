@@ -1,9 +1,12 @@
 #include "csrc/kernels/search.h"
 
 #include "csrc/kernels/launch.h"
+#include "csrc/kernels/tuning.h"
 
 namespace torch_ext::kernels {
 namespace {
+
+constexpr int64_t kMaxPacket = 8;
 
 struct Search {
   // Looks at boundaries [first, last) for the searches whose result so far is `from`.
@@ -18,7 +21,17 @@ struct Search {
                           constant(from, dtype), constant(first, dtype)});
     for (size_t k = 3; k < part.operands.size(); ++k) part.operands[k].role = Role::Side;
     const std::array arguments{static_cast<uint32_t>(last - first), static_cast<uint32_t>(stride)};
-    launch({"search", function, compute, {}, arguments}, part);
+    const Kernel kernel{"search", function, compute, {}, arguments};
+    const Tuning& tuning = tuning_of(*loop.device);
+    const auto max_range = static_cast<int64_t>(loop.device->capabilities().max_range);
+    // The cuts come first, because none can go through a packet.
+    for_each_piece(part, 0, part.rank(), max_range, INT64_MAX, [&](Loop piece) {
+      if (piece.numel() >= tuning.packet_threshold && piece.operands[1].strides[0] == 0) {
+        const int64_t limit = std::min(tuning.packet_bytes / piece.operands[0].size(), kMaxPacket);
+        launch(kernel, piece.take_packets(0, packet_for(piece.sizes[0], limit)));
+      }
+      launch(kernel, piece);
+    });
   }
 
   // A stretch beyond one launch's reach is halved as the shader would, so the probes are the same.

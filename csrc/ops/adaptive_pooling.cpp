@@ -3,6 +3,7 @@
 #include <ATen/native/AdaptivePooling.h>
 #include <ATen/native/FractionalMaxPooling.h>
 
+#include "csrc/ops/reductions.h"
 #include "csrc/ops/windows.h"
 
 namespace torch_ext::ops {
@@ -30,6 +31,12 @@ void adapt(int64_t dims, WindowFold how, Direction direction, at::TensorList res
   const bool forward = direction == Direction::Forward;
   const Sizes elements = plane_of((forward ? sources : results)[0], dims);
   const Sizes pooled = plane_of((forward ? results : sources)[0], dims);
+  // A whole plane is a reduction, whose engine loads wide words along it.
+  if (forward && how == WindowFold::Maximum && c10::multiply_integers(pooled) == 1) {
+    constexpr std::array<int64_t, 3> kLast{-1, -2, -3};
+    return find_extremes("pool_maximum", /*located=*/true, {results[1], results[0]}, sources[0],
+                         Sizes(kLast).slice(0, dims), /*keepdim=*/true);
+  }
   Windows windows{{"windows", "adaptive"}};
   for (int64_t d = 0; d < dims; ++d) windows.axes.push_back(adaptive_axis(elements[d], pooled[d]));
   fold(windows, how, direction, results, sources);

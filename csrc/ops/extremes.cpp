@@ -13,17 +13,13 @@ at::ScalarType located_part(at::ScalarType dtype, int64_t count) {
   return c10::elementSize(dtype) <= 4 && count <= INT32_MAX / 2 ? at::kInt : at::kLong;
 }
 
-namespace {
-
-// The results are positions and optionally values or, where not `located`, minima and maxima.
 void find_extremes(const char* name, bool located, at::TensorList results, const at::Tensor& self,
-                   std::optional<int64_t> dim, bool keepdim) {
+                   at::IntArrayRef dims, bool keepdim) {
   if (self.numel() == 0) return;
   const at::ScalarType dtype = self.scalar_type();
   check_dtype(name, dtype, kReals | kBools);
   for (const at::Tensor& result : results) at::assert_no_internal_overlap(result);
-  const auto reduced =
-      at::native::make_dim_mask(dim ? at::IntArrayRef(*dim) : at::IntArrayRef(), self.dim());
+  const auto reduced = at::native::make_dim_mask(dims, self.dim());
   const at::ScalarType part = located_part(dtype, located ? self.numel() / results[0].numel() : 0);
   kernels::Loop loop =
       reduction_over(results, self, reduced, keepdim, located ? std::optional(part) : std::nullopt);
@@ -31,9 +27,15 @@ void find_extremes(const char* name, bool located, at::TensorList results, const
   kernels::reduce({{"extremes", name}, dtype, part, 2}, std::move(loop));
 }
 
+namespace {
+
+at::IntArrayRef listed(const std::optional<int64_t>& dim) {
+  return dim ? at::IntArrayRef(*dim) : at::IntArrayRef();
+}
+
 auto position(const char* name) {
   return [name](auto& op, const at::Tensor& self, std::optional<int64_t> dim, bool keepdim) {
-    find_extremes(name, true, {op.output}, self, dim, keepdim);
+    find_extremes(name, true, {op.output}, self, listed(dim), keepdim);
   };
 }
 
@@ -52,7 +54,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   structured<structured_aminmax, 2>(
       m, "aminmax", "aminmax.out",
       [](auto& op, const at::Tensor& self, std::optional<int64_t> dim, bool keepdim) {
-        find_extremes("aminmax", false, {op.output, op.second_output}, self, dim, keepdim);
+        find_extremes("aminmax", false, {op.output, op.second_output}, self, listed(dim), keepdim);
       });
   add_kernel(m, "_aminmax", at::native::_aminmax_all);
   add_kernel(m, "_aminmax.dim", at::native::_aminmax);

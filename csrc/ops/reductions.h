@@ -17,6 +17,10 @@ kernels::Loop reduction_over(at::TensorList results, const at::Tensor& self,
 // positions.
 at::ScalarType located_part(at::ScalarType dtype, int64_t count);
 
+// The results are positions and optionally values or, where not `located`, minima and maxima.
+void find_extremes(const char* name, bool located, at::TensorList results, const at::Tensor& self,
+                   at::IntArrayRef dims, bool keepdim);
+
 // The function of shaders/ops/norms.glsl for vectors of `count` elements.
 const char* norm_function(double order, int64_t count);
 

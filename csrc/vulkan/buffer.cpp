@@ -1,6 +1,11 @@
 #include "csrc/vulkan/buffer.h"
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 #include <bit>
+#include <memory>
 #include <sstream>
 
 #include "csrc/vulkan/api.h"
@@ -30,6 +35,16 @@ Address claim_address(Buffer* buffer) {
     if (slots[slot].compare_exchange_strong(none, buffer)) return kTag + (slot << kOffsetBits);
   }
   throw OutOfMemory("too many buffers");
+}
+
+// A software driver's memory is the host's, where small pages slow strided and first accesses.
+void ask_for_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t size) {
+#ifdef __linux__
+  constexpr size_t kHugePage = size_t{2} << 20;
+  if (std::align(kHugePage, kHugePage, memory, size) != nullptr) {
+    madvise(memory, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
 }
 
 }  // namespace
@@ -72,6 +87,7 @@ void Buffer::allocate() {
   if (has.device_address) device_address_ = device.getBufferAddress({.buffer = handle_});
   if (kind_ != Memory::Device || has.host_visible) {
     mapped_ = static_cast<std::byte*>(device.mapMemory(memory_, 0, VK_WHOLE_SIZE));
+    if (has.is_software()) ask_for_huge_pages(mapped_, size_);
   }
   if (under_renderdoc()) {
     // A tensor's data_ptr() is this address plus its offset in the buffer.

@@ -59,6 +59,15 @@ void MOVE(OFFSET offset) {
   uvec4 raw = CODEC(VALUES[0]);
   STORE_RAW(SIZE, SLOT, offset, raw);
 #else
+#if IS_OUTPUT && SOFTWARE_DEVICE && COUNT * SIZE >= 32
+  // A processor waits for a scatter's cache lines one by one, but fetches a gather's together. The
+  // test never holds, and only keeps these loads from being dropped.
+  uint seen = gl_NumWorkGroups.x;
+  [[unroll]] for (int w = 0; w < (ACCESS == STRIDED ? COUNT : 1); ++w) {
+    seen += uint(OUTPUT_WORD(1, SLOT, offset + WORD_OFFSET(w)));
+  }
+  if (seen == 0) return;
+#endif
   [[unroll]] for (int w = 0; w < COUNT / PER_WORD; ++w) {
 #if IS_OUTPUT
     uvec4 word = uvec4(0);

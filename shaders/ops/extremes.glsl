@@ -43,12 +43,15 @@ T finish(Accumulator total, int unused, out T largest) {
 }
 
 #else
-// The second part breaks ties: a scan keeps the last position, and a reduction the first. The two
-// zeros tie too, so they share a key, and the part's lowest bit keeps the sign.
+// The second part breaks ties: a scan keeps the last position, and a reduction the first, but
+// pooling the last NaN. The two zeros tie too, so they share a key, and the part's lowest bit keeps
+// the sign.
 #if defined(OP_cummax) || defined(OP_cummin)
-#define PREFERENCE(position) (position)
+#define PREFERS_LAST(x) true
+#elif defined(OP_pool_maximum)
+#define PREFERS_LAST(x) is_nan(x)
 #else
-#define PREFERENCE(position) (~(position))
+#define PREFERS_LAST(x) false
 #endif
 
 Accumulator identity() { return Accumulator(LOWEST, LOWEST); }
@@ -60,7 +63,8 @@ Accumulator lift(T x, Part position) {
   bool negative_zero = bits_of(x) == SIGN_BIT;
   x = from_bits(negative_zero ? 0 : bits_of(x));
 #endif
-  return Accumulator(key_of(x, DIRECTION), PREFERENCE(2 * position + Part(negative_zero)));
+  Part place = 2 * position + Part(negative_zero);
+  return Accumulator(key_of(x, DIRECTION), PREFERS_LAST(x) ? place : ~place);
 }
 
 Accumulator merge(Accumulator a, Accumulator b) {
@@ -68,11 +72,13 @@ Accumulator merge(Accumulator a, Accumulator b) {
   return Accumulator(max(a[0], b[0]), a[0] == b[0] ? tie : a[0] < b[0] ? b[1] : a[1]);
 }
 
-Part finish(Accumulator total, int unused) { return PREFERENCE(total[1]) >> 1; }
+Part place_of(Accumulator total) { return max(total[1], ~total[1]); }
+
+Part finish(Accumulator total, int unused) { return place_of(total) >> 1; }
 
 Part finish(Accumulator total, int unused, out T value) {
   value = value_of(total[0], DIRECTION);
-  if ((PREFERENCE(total[1]) & 1) != 0) value = negate(value);
+  if ((place_of(total) & 1) != 0) value = negate(value);
   return finish(total, unused);
 }
 #endif
