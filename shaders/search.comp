@@ -13,7 +13,7 @@ uint lows[PACKET], highs[PACKET];
 void probe(int i, int row) {
   uint middle = (lows[i] + highs[i]) / 2;
   move_1(row + int(min(middle, args.boundaries - 1)) * args.stride);
-  bool before = both(op(value_1[0], DATA_INPUTS(i)), middle < highs[i]);
+  bool before = all(bvec2(op(value_1[0], DATA_INPUTS(i)), middle < highs[i]));
   lows[i] = before ? middle + 1 : lows[i];
   highs[i] = before ? highs[i] : middle;
 }

@@ -43,13 +43,13 @@ void add_error_functions(torch::Library& m) {
   ADD(erfc, {{"erf", "erfc"}, kFloats});
   ADD(erfinv, {{"erf", "erfinv"}, kFloats});
   ADD(special_entr, {{"erf", "entr"}, kFloats});
-  ADD(special_erfcx, unpacked("erf", "erfcx"));
+  ADD(special_erfcx, {{"erf", "erfcx"}, kFullFloats});
   ADD(special_ndtri, unpacked("erf", "ndtri"));
-  ADD(special_log_ndtr, unpacked("erf", "log_ndtr"));
+  ADD(special_log_ndtr, {{"erf", "log_ndtr"}, kFullFloats});
 }
 
 void add_gamma_functions(torch::Library& m) {
-  ADD(lgamma, unpacked("gamma", "lgamma", kFloats));
+  ADD(lgamma, {{"gamma", "lgamma"}, kFloats});
   add_kernel(m, "mvlgamma.out", TORCH_EXT_NATIVE(mvlgamma_out, mvlgamma_out));
   ADD(digamma, kDigamma);
   structured<structured_polygamma>(m, "polygamma", "polygamma.out", polygamma);
@@ -59,16 +59,16 @@ void add_gamma_functions(torch::Library& m) {
 }
 
 void add_bessel_functions(torch::Library& m) {
-  ADD(i0, unpacked("bessel", "i0", kFloats));
-  ADD(special_i0e, unpacked("bessel", "i0e", kFloats));
-  ADD(special_i1, unpacked("bessel", "i1", kFloats));
-  ADD(special_i1e, unpacked("bessel", "i1e", kFloats));
+  ADD(i0, {{"bessel", "i0"}, kFloats});
+  ADD(special_i0e, {{"bessel", "i0e"}, kFloats});
+  ADD(special_i1, {{"bessel", "i1"}, kFloats});
+  ADD(special_i1e, {{"bessel", "i1e"}, kFloats});
   ADD(special_bessel_j0, unpacked("bessel", "j0"));
   ADD(special_bessel_j1, unpacked("bessel", "j1"));
   ADD(special_bessel_y0, unpacked("bessel", "y0"));
   ADD(special_bessel_y1, unpacked("bessel", "y1"));
-  ADD(special_modified_bessel_i0, unpacked("bessel", "i0"));
-  ADD(special_modified_bessel_i1, unpacked("bessel", "i1"));
+  ADD(special_modified_bessel_i0, {{"bessel", "i0"}, kFullFloats});
+  ADD(special_modified_bessel_i1, {{"bessel", "i1"}, kFullFloats});
   ADD(special_modified_bessel_k0, unpacked("bessel", "k0"));
   ADD(special_modified_bessel_k1, unpacked("bessel", "k1"));
   ADD(special_scaled_modified_bessel_k0, unpacked("bessel", "k0e"));

@@ -60,12 +60,13 @@ def test_maxima_of_special_values(size):
     values = torch.tensor([torch.nan, -torch.inf, -torch.inf, -0.0, 0.0, 1e-40, torch.inf])
     planes = [values[torch.randint(k, k + 2, (40, 40))] for k in range(len(values) - 1)]
     exact(max_pool, torch.stack(planes)[None], size)
+    exact(F.adaptive_max_pool2d, torch.stack(planes)[None, :, :size], 1, return_indices=True)
 
 
 @pytest.mark.core
 def test_windows_longer_than_a_loop_may_run():
     x = sample((1, 1, 1, 16_000), torch.float16)
-    exact(F.adaptive_max_pool2d, x, 1, return_indices=True)
+    exact(F.adaptive_max_pool2d, x, (1, 2), return_indices=True)
     exact(avg_pool, torch.ones(1, 1, 1, 1).expand(1, 1, 512, 256), (512, 256))
 
 

@@ -31,6 +31,14 @@ def test_searches_in_every_layout():
         exact(torch.bucketize, view, boundaries[0, 0])
 
 
+@each("length", [1, 2, 255, 256])
+def test_searches_that_share_a_packet(length, tuning):
+    boundaries = torch.randint(99, (3, length)).sort().values
+    values = torch.randint(-1, 101, (3, 1501))
+    exact(torch.searchsorted, boundaries, values, right=True)
+    exact(torch.bucketize, values.float(), boundaries[0].float(), out_int32=True)
+
+
 def test_searches_compare_in_the_common_dtype():
     whole = torch.tensor([1, 2, 2**24, 2**24 + 1])
     exact(torch.searchsorted, whole, torch.tensor([1.5, 2**24]), right=True)
