@@ -1,6 +1,9 @@
 VENV ?= .venv
 TORCH ?= 2.12.1
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+# Options for bench/run.py, and a pattern for what bench/compiled.py times: a model takes long.
+OPERATORS ?=
+COMPILED ?= ^(?!bert|resnet|vit|lstm|unet)
 
 PYTHON := $(VENV)/bin/python
 DIST := dist/torch-$(TORCH)
@@ -18,7 +21,7 @@ export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_ctime,include_file_mtime
 
-.PHONY: build wheel demo test test-core test-wheel soak tsan conformance models bench lint format
+.PHONY: build wheel demo test test-core test-wheel soak tsan conformance models bench figures lint format
 
 $(VENV)/.ready: scripts/setup-env
 	scripts/setup-env $(abspath $(VENV)) $(TORCH) $(CONDA)
@@ -93,10 +96,16 @@ $(PEER)/.ready: | $(VENV)/.ready
 	touch $@
 
 bench: build $(VENV)/.libraries $(PEER)/.ready
-	$(PYTHON) bench/run.py
-	$(PYTHON) bench/whole_models.py
-	$(PYTHON) bench/decoding.py
-	$(PYTHON) bench/compiled.py
+	mkdir -p build/bench
+	$(PYTHON) bench/run.py --json build/bench/run.json $(OPERATORS)
+	$(PYTHON) bench/whole_models.py --json build/bench/whole_models.json
+	$(PYTHON) bench/first_step.py --json build/bench/first_step.json llama
+	$(PYTHON) bench/decoding.py --json build/bench/decoding.json
+	$(PYTHON) bench/compiled.py --json build/bench/compiled.json --match '$(COMPILED)'
+
+# Writes the last benchmark's figures into the docs.
+figures:
+	$(PYTHON) bench/report.py build/bench
 
 $(LINTERS)/.ready:
 	$(CONDA) create --yes --prefix $(abspath $(LINTERS)) --override-channels \

@@ -35,7 +35,11 @@ def dots(title: str, rows: dict[str, dict[str, float]]) -> str:
         y, spots = TOP + PITCH * k, {name: place(value) for name, value in row.items()}
         parts.append(_text(LEFT - 12, y + 4, label, "end"))
         parts.append(f'<path d="M{min(spots.values())} {y}H{max(spots.values())}" stroke="#aaa"/>')
-        parts += (f'<circle cx="{x}" cy="{y}" r="5" fill="{colours[n]}"/>' for n, x in spots.items())
+        parts += (
+            f'<circle cx="{x}" cy="{y}" r="5" fill="{colours[n]}"/>' for n, x in spots.items()
+        )
     size = f'width="{LEFT + WIDTH + 30}" height="{bottom + 26}"'
-    start = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
+    start = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
+    )
     return "\n".join([start, *parts, "</svg>\n"])

@@ -1,22 +1,24 @@
 """Times torch.compile beside our eager mode, and beside CUDA's where there is one."""
 
 import argparse
+import json
 import math
-import multiprocessing
 import os
 import re
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import measure
+import peers
 import torch
 from architectures import ARCHITECTURES, SIZES, Size
 from case import Case
+from measure import Row
 from torch import Tensor
 from whole_models import best_seconds, training_step
 
@@ -66,12 +68,11 @@ CASES = [
 ]
 
 
-def _cuda_seconds(index: int, elements: int) -> float:
-    case = CASES[index]
-    return best_seconds(partial(case.call, *case.arguments(elements, "cuda")), "cuda")
+def _time_chain(index: int, elements: int, device: str, name: str) -> Row:
+    return {name: best_seconds(CASES[index].bind(elements, device), device)}
 
 
-def _step(architecture: str, size: Size, device: str, compiled: bool) -> Callable[[], None]:
+def _step(architecture: str, size: Size, device: str, compiled: bool) -> Callable[[], object]:
     """The loss and its gradients are compiled. The optimizer is the fused eager one."""
     torch.manual_seed(0)
     task = ARCHITECTURES[architecture](size).copy_to(device)
@@ -80,8 +81,8 @@ def _step(architecture: str, size: Size, device: str, compiled: bool) -> Callabl
     return training_step(task, device, torch.float32)
 
 
-def _cuda_step_seconds(architecture: str, size: Size) -> float:
-    return best_seconds(_step(architecture, size, "cuda", compiled=False), "cuda")
+def _time_step(architecture: str, size: Size, device: str, name: str) -> Row:
+    return {name: best_seconds(_step(architecture, size, device, compiled=False), device)}
 
 
 def _first_seconds(call: Callable[[], object]) -> float:
@@ -95,6 +96,7 @@ class Table:
     """Prints a line for each pair of an eager and a compiled call."""
 
     def __init__(self, title: str) -> None:
+        self.rows: dict[str, Row] = {}
         self._gains: dict[str, list[float]] = {}
         print(f"\n{'':24}{'dispatches':>18}{'ms':>20}{'s to':>16}")
         print(f"{title:24}{'eager':>9}{'compiled':>9}{'eager':>10}{'compiled':>10}", end="")
@@ -111,6 +113,8 @@ class Table:
             with profile() as seen:
                 call()
             counts.append(sum(row.calls for row in seen.shaders))
+        row = {"eager": slow, "compiled": fast, "dispatches": counts, "compiling": compiling}
+        self.rows[name] = row
         self._gains.setdefault("our", []).append(slow / fast)
         if cuda:
             self._gains.setdefault("CUDA's", []).append(cuda / fast)
@@ -123,28 +127,33 @@ class Table:
             print(f"{statistics.geometric_mean(gains):.2f}x {whose} eager speed in geometric mean")
 
 
-def _time_chains(match: str, elements: int, device: str, cuda: Executor | None) -> None:
+def _time_chains(match: str, elements: int, device: str, cuda: peers.Peer | None) -> Table:
     table = Table(f"{elements} elements")
     for index, eager in enumerate(CASES):
         if re.search(match, eager.name):
             both = eager, replace(eager, call=torch.compile(eager.call, dynamic=False))
             arguments = eager.arguments(elements, device)
-            theirs = cuda.submit(_cuda_seconds, index, elements).result() if cuda else None
+            theirs = cuda.measure(_time_chain, index, elements).get("cuda") if cuda else None
             hosts = [measure.host_seconds_per_call(case, SMALL, device) * 1e6 for case in both]
             calls: list[Callable[[], object]] = [partial(case.call, *arguments) for case in both]
             table.add(eager.name, calls, theirs, "  host {:.1f} and {:.1f} us".format(*hosts))
     table.summarise()
+    return table
 
 
-def _time_training(match: str, size: Size, device: str, cuda: Executor | None) -> None:
+def _time_training(match: str, size: Size, device: str, cuda: peers.Peer | None) -> Table:
     table = Table(f"{size} training step")
     for name in ARCHITECTURES:
         if re.search(match, name):
             torch.compiler.reset()
             torch.accelerator.empty_cache()
-            theirs = cuda.submit(_cuda_step_seconds, name, size).result() if cuda else None
-            table.add(name, [_step(name, size, device, on) for on in (False, True)], theirs)
+            theirs = cuda.measure(_time_step, name, size).get("cuda") if cuda else None
+            if cuda:
+                cuda.stop()
+            steps = [_step(name, size, device, on) for on in (False, True)]
+            table.add(f"{name} training", steps, theirs)
     table.summarise()
+    return table
 
 
 def main() -> None:
@@ -152,21 +161,25 @@ def main() -> None:
     parser.add_argument("--match", default="", help="only rows whose name has this pattern")
     parser.add_argument("--elements", type=int, help="default: 2^24, or 2^26 on a real GPU")
     parser.add_argument("--size", choices=SIZES, help="default: small, or large on a real GPU")
-    options, has_cuda = parser.parse_args(), torch.cuda.is_available()
-    # Imported here, because CUDA's process imports this file and must keep its own accelerator.
-    import torch_ext
-    from torch_ext.device import get_device_properties
+    parser.add_argument("--json", type=Path, help="also write the seconds here")
+    options = parser.parse_args()
+    with peers.present() as others:
+        # Imported here, because a peer imports this file and must keep its own accelerator.
+        import torch_ext
+        from torch_ext.device import get_device_properties
 
-    device, software = torch_ext.DEVICE_NAME, get_device_properties().is_software
-    started = _first_seconds(lambda: torch.compile(lambda x: x + 1)(torch.ones(1, device=device)))
-    print(f"The first torch.compile of a process: {started:.1f} s")
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool, torch_ext.strict():
-        cuda = pool if has_cuda else None
-        _time_chains(options.match, options.elements or 2 ** (24 if software else 26), device, cuda)
-        _time_training(
-            options.match, options.size or ("small" if software else "large"), device, cuda
-        )
+        device, software = torch_ext.DEVICE_NAME, get_device_properties().is_software
+        cuda = next((peer for peer in others if peer.name == "cuda"), None)
+        one = torch.ones(1, device=device)
+        started = _first_seconds(lambda: torch.compile(lambda x: x + 1)(one))
+        print(f"The first torch.compile of a process: {started:.1f} s")
+        elements = options.elements or 2 ** (24 if software else 26)
+        size: Size = options.size or ("small" if software else "large")
+        with torch_ext.strict():
+            rows = _time_chains(options.match, elements, device, cuda).rows
+            rows |= _time_training(options.match, size, device, cuda).rows
+    if options.json:
+        options.json.write_text(json.dumps(rows, indent=1))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,10 @@
 """Times a Llama that decodes at batch 1, eager and replayed, beside CUDA where there is one."""
 
+import argparse
+import json
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import peers
 import torch
@@ -55,6 +58,9 @@ def _measure(size: Size, device: str, name: str) -> Row:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", type=Path, help="also write the rates here")
+    options = parser.parse_args()
     with peers.present() as others:
         # Imported here, because a peer imports this file and must keep its own accelerator.
         from torch_ext import DEVICE_NAME, device
@@ -66,6 +72,8 @@ def main() -> None:
                 row |= peer.measure(_measure, size, patience=600)
     for label, result in row.items():
         print(f"{label}: {result}")
+    if options.json:
+        options.json.write_text(json.dumps(row, indent=1))
 
 
 if __name__ == "__main__":

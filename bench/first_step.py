@@ -36,6 +36,8 @@ def main() -> None:
                         row |= side.measure(_time, architecture)
                         side.stop()
     for label, row in rows.items():
+        if problem := row.get("device problem"):
+            raise RuntimeError(f"The device {problem}")
         print(ratios.line(f"first step of {label}", row))
     if options.json:
         options.json.write_text(json.dumps(rows, indent=1))

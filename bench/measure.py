@@ -4,6 +4,7 @@ import importlib
 import os
 import re
 import statistics
+import tempfile
 import time
 import warnings
 from collections.abc import Callable
@@ -62,6 +63,21 @@ def _agree(actual: torch.Tensor, expected: torch.Tensor) -> bool:
     return bool((actual - expected)[finite].norm() <= TOLERANCE * expected[finite].norm())
 
 
+def _with_messages(call: Call) -> tuple[object, str]:
+    """Under torch.ops, PyTorch prints a kernel's warnings instead of passing them to Python."""
+    errors = os.dup(2)
+    with tempfile.TemporaryFile("w+") as printed, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        os.dup2(printed.fileno(), 2)
+        try:
+            result = call()
+        finally:
+            os.dup2(errors, 2)
+            os.close(errors)
+        printed.seek(0)
+        return result, "\n".join([printed.read(), *(str(warning.message) for warning in caught)])
+
+
 def checked(prepare: Callable[[str], Call], device: str, one_answer: bool = True) -> Call:
     """The call, after a first one has compiled its shaders and given the CPU's answer natively."""
     torch.manual_seed(0)
@@ -71,12 +87,9 @@ def checked(prepare: Callable[[str], Call], device: str, one_answer: bool = True
     one_answer = one_answer and torch.equal(state, torch.get_rng_state())
     torch.manual_seed(0)
     call = prepare(device)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        result = call()
-    for warning in caught:
-        if re.search(r"fall(s|ing)? ?back", str(warning.message), re.IGNORECASE):
-            raise NotComparable(f"{FALLS_BACK}: {warning.message!s:.200}")
+    result, messages = _with_messages(call)
+    if found := re.search(r".*fall(s|ing)? ?back.*", messages, re.IGNORECASE):
+        raise NotComparable(f"{FALLS_BACK}: {found[0]:.200}")
     actual = _first_tensor(result)
     if actual is None or expected is None:
         return call

@@ -58,9 +58,9 @@ class Figures:
     """Each public method gives the block of its name."""
 
     def __init__(self, folder: Path) -> None:
-        self._run, self._models, self._compiled, self._first_steps = (
+        self._run, self._models, self._compiled, self._decoding, self._first_steps = (
             json.loads((folder / f"{name}.json").read_text())
-            for name in ("run", "whole_models", "compiled", "first_step")
+            for name in ("run", "whole_models", "compiled", "decoding", "first_step")
         )
         self._operators = ratios.together(self._run["families"])
         self._peers = [side for side in _sides(self._operators) if side not in ("device", "cpu")]
@@ -93,7 +93,9 @@ class Figures:
                 some = ratios.over(side, rows).values()
                 yield from map(_number, (geometric_mean(some), max(some))) if some else ("", "")
 
-        heads = [head for side in ("cpu", *self._peers) for head in (f"Over {NAMES[side]}", "Worst")]
+        heads = [
+            head for side in ("cpu", *self._peers) for head in (f"Over {NAMES[side]}", "Worst")
+        ]
         families = self._run["families"] | {"all": self._operators}
         lines = ([name, *cells(rows)] for name, rows in families.items())
         return _table(["Family", "Cases", "Host time, µs", *heads], lines)
@@ -133,9 +135,14 @@ class Figures:
         heads = ["Case", "Dispatches", "Eager, ms", "Compiled, ms", "Gain", "Compiling, s"]
         return _table(heads, ([name, *cells(row)] for name, row in self._compiled.items()))
 
+    def decoding(self) -> str:
+        return _table(["Llama at batch 1", "Rate"], map(list, self._decoding.items()))
+
     def graphs(self) -> str:
         replay = self._run["replay"].items()
-        lines = ([mode, _number(host * 1e6), _number(whole * 1e3)] for mode, (host, whole) in replay)
+        lines = (
+            [mode, _number(host * 1e6), _number(whole * 1e3)] for mode, (host, whole) in replay
+        )
         return _table([f"{OPERATORS} small operators", "Host time, µs", "In all, ms"], lines)
 
     def overheads(self) -> str:

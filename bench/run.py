@@ -107,7 +107,7 @@ def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--family", action="append", choices=measure.FAMILIES)
     parser.add_argument("--match", default="", help="only cases whose label has this pattern")
-    parser.add_argument("--elements", type=int, help="default: 2^22, or 2^26 on a real GPU")
+    parser.add_argument("--elements", type=int, help="default: 2^20, or 2^26 on a real GPU")
     parser.add_argument(
         "--sweep",
         nargs="+",
@@ -129,7 +129,7 @@ def main() -> None:
         from torch_ext import device, info
 
         has, threads = device.get_device_properties(), torch.get_num_threads()
-        options.elements = options.elements or 2 ** (22 if has.is_software else 26)
+        options.elements = options.elements or 2 ** (20 if has.is_software else 26)
         print(f"PyTorch {torch.__version__} on {threads} threads\n{info.describe(0)}")
         others = [] if options.alone else others
         whole = not (options.family or options.match or options.overheads)

@@ -3,7 +3,6 @@
 import argparse
 import json
 import re
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +17,7 @@ from live_tensors import LiveTensors
 from measure import Row
 
 NEW_TOKENS = 16
+SECONDS_PER_JOB = 0.7
 MEBIBYTE = 2**20
 
 
@@ -47,15 +47,16 @@ class Job:
         return lambda: model.generate(prompt, max_new_tokens=NEW_TOKENS, do_sample=False)
 
 
-def training_step(task: Task, device: str, dtype: torch.dtype) -> Callable[[], None]:
+def training_step(task: Task, device: str, dtype: torch.dtype) -> Callable[[], object]:
     optimizer = torch.optim.AdamW(task.model.parameters(), lr=1e-4, fused=True)
 
-    def step() -> None:
+    def step() -> torch.Tensor:
         with torch.autocast(device, torch.bfloat16, enabled=dtype == torch.bfloat16):
             loss = task.loss()
         loss.backward()
         optimizer.step()
         optimizer.zero_grad()
+        return loss.detach()
 
     return step
 
@@ -69,14 +70,8 @@ def _jobs(size: Size) -> Iterator[Job]:
 
 
 def best_seconds(call: Callable[[], object], device: str) -> float:
-    """The best of the calls that fit a second, after one that compiles the shaders."""
-    times: list[float] = []
-    while len(times) < 3 or sum(times[1:]) < 1:
-        start = time.perf_counter()
-        call()
-        torch.get_device_module(device).synchronize()
-        times.append(time.perf_counter() - start)
-    return min(times[1:])
+    call()  # Compiles the shaders.
+    return measure.best_seconds(call, device, SECONDS_PER_JOB)
 
 
 def _measure(job: Job, device: str, name: str) -> Row:
@@ -96,7 +91,8 @@ def _measure(job: Job, device: str, name: str) -> Row:
 def _measure_peer(job: Job, device: str, name: str) -> Row:
     if device == "cuda":
         return _measure(job, device, name)
-    return {name: measure.best_seconds(measure.checked(job.prepare, device), device, budget=1)}
+    call = measure.checked(job.prepare, device)
+    return {name: measure.best_seconds(call, device, SECONDS_PER_JOB)}
 
 
 def _line(label: str, row: Row) -> str:

@@ -44,6 +44,11 @@ def falls_back(x):
     return x
 
 
+def prints_that_it_falls_back(x):
+    os.write(2, b"Warning: Falling back to CPU.\n")
+    return x
+
+
 def check(on_device, on_cpu=lambda x: x):
     def prepare(device):
         x = torch.linspace(1, 2, 50).to(device)
@@ -56,6 +61,7 @@ def check(on_device, on_cpu=lambda x: x):
     ("call", "problem"),
     [
         (falls_back, measure.FALLS_BACK),
+        (prints_that_it_falls_back, measure.FALLS_BACK),
         (lambda x: x.flip(0), measure.WRONG),
         (lambda x: x[1:], measure.WRONG),
         (lambda x: x.masked_fill(x == 2, torch.nan), measure.WRONG),
