@@ -55,7 +55,7 @@ def _host(rows: Rows, side: str = "device") -> str:
 
 
 class Figures:
-    """Each public method gives the block of its name."""
+    """Each public method but `svg` gives the block of its name."""
 
     def __init__(self, folder: Path) -> None:
         self._run, self._models, self._compiled, self._decoding, self._first_steps = (
@@ -154,6 +154,9 @@ class Figures:
         return _table(["Case", *(NAMES[side] for side in sides)], lines)
 
     def chart(self) -> str:
+        return "![Each family's time over the CPU's, for torch_ext and its peers](performance.svg)"
+
+    def svg(self) -> str:
         def means(rows: Rows) -> dict[str, float]:
             sides = ("device", *self._peers)
             shared = [row for row in rows.values() if {"cpu", *sides} <= row.keys()]
@@ -175,7 +178,7 @@ def main() -> None:
     for page in PAGES:
         text = BLOCK.sub(lambda m: f"{m[1]}{getattr(figures, m[2])()}\n{m[3]}", page.read_text())
         page.write_text(text)
-    (ROOT / "docs/performance.svg").write_text(figures.chart())
+    (ROOT / "docs/performance.svg").write_text(figures.svg())
 
 
 if __name__ == "__main__":
