@@ -51,7 +51,9 @@ const int MEMBER_DISTANCE = ACROSS != 0 ? TEAMS : 1;
 DIVISIONS(int, uint)
 DIVISIONS(int64_t, uint64_t)
 
-// The same value. Mesa makes x * 0 and x - x zero where it sees them, even for NaN.
+// The same value. Mesa makes x * 0 and x - x zero where it sees them, even for NaN, and 22.3 gets
+// a comparison with a constant wrong where it sees that an int64 was widened from an int.
+int64_t unseen(int64_t x) { return x | hidden_zero(); }
 float unseen(float x) { return uintBitsToFloat(bits_of(x) | hidden_zero()); }
 Float64 unseen(Float64 x) { return float64_from_bits(bits_of(x) | uint64_t(hidden_zero())); }
 

@@ -18,10 +18,12 @@ SUMS = {"rtol": 1e-4, "atol": 1e-4}
 @pytest.mark.core
 def test_a_lookup_a_norm_and_a_softmax_each_fuse():
     def block(table, tokens, weight, mask):
-        x = F.layer_norm(F.embedding(tokens, table), [96], weight)
+        x = F.layer_norm(F.embedding(tokens.long(), table), [96], weight)
         return torch.softmax(x.t().masked_fill(mask, -math.inf), -1), x.argmax(-1)
 
-    args = torch.randn(50, 96), torch.randint(50, [40]), torch.randn(96), torch.rand(40) < 0.3
+    # Mesa 22.3 gets the range check of a widened index wrong, if it sees the widening.
+    tokens = torch.randint(50, [40], dtype=torch.int8)
+    args = torch.randn(50, 96), tokens, torch.randn(96), torch.rand(40) < 0.3
     compiled, code = check(block, *args, plans=["lockstep", "gpu"], **SUMS)
     assert "void compute()" in code
     names = dispatches(compiled, *args)

@@ -120,6 +120,8 @@ def _cast(source: Type, dtype: Type, text: str) -> str:
         return f"Index({text})"
     if dtype == torch.bool:
         return from_held(dtype, C.glsl_convert(dtype, text))
+    if dtype == torch.int64 and not is_float(source):
+        return f"unseen({C.glsl_convert(dtype, text)})"
     widens = source != INDEX and is_float(source) and C.value_dtype(source) == dtype
     return text if widens else C.glsl_narrow(dtype, text)
 
