@@ -17,6 +17,9 @@ inline constexpr bool kGridSampleHasCubicVolumes = TORCH_EXT_TORCH_AT_LEAST(15);
 
 }  // namespace torch_ext::runtime
 
+// 2.12 added torch.accelerator.Graph.
+#define TORCH_EXT_HAS_GRAPH_INTERFACE TORCH_EXT_TORCH_AT_LEAST(12)
+
 // 2.12 added Lanczos resampling.
 #if TORCH_EXT_TORCH_AT_LEAST(12)
 #define TORCH_EXT_IF_LANCZOS(...) __VA_ARGS__

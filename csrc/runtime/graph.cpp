@@ -7,7 +7,7 @@
 #include "csrc/vulkan/recording.h"
 #include "csrc/vulkan/stream.h"
 
-#if TORCH_EXT_TORCH_AT_LEAST(12)
+#if TORCH_EXT_HAS_GRAPH_INTERFACE
 #include <ATen/core/GraphImplInterface.h>
 #endif
 
@@ -129,7 +129,7 @@ uint64_t new_graph_pool() {
 }
 
 void offer_graphs_to_pytorch() {
-#if TORCH_EXT_TORCH_AT_LEAST(12)
+#if TORCH_EXT_HAS_GRAPH_INTERFACE
   struct Generic final : at::GraphImplInterface {
     void capture_begin(at::MempoolId_t pool, at::GraphCaptureMode /*mode*/) override {
       graph.begin(pool.second);

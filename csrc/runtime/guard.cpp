@@ -104,7 +104,7 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
     return stream_of(stream).query(stream_of(stream).mark().ticket);
   }
 
-#if TORCH_EXT_TORCH_AT_LEAST(12)
+#if TORCH_EXT_HAS_GRAPH_INTERFACE
   bool isStreamCapturing(const c10::Stream& stream) const override {
     return stream_of(stream).recording() != nullptr;
   }
