@@ -140,7 +140,7 @@ kernels::Extent weigh(const Resize& resize, int d, int64_t p, double step,
 
 // Bytes are weighted in the CPU's fixed point: with the most bits that keep each weight in an
 // int16.
-int to_fixed_point(at::Tensor weights) {
+int to_fixed_point(const at::Tensor& weights) {
   constexpr int kMostBits = 22;
   const auto largest = weights.max().item<double>();
   int bits = 0;

@@ -51,7 +51,7 @@ class FusedKernel {
         TORCH_CHECK(tensor.is_privateuseone() && tensor.device() == tensors.front()->device(),
                     name_, " found tensors on ", tensors.front()->device(), " and ",
                     tensor.device());
-        key.front() = tensor.get_device();
+        key.front() = static_cast<uint8_t>(tensor.get_device());
         key.push_back(static_cast<int64_t>(runtime::address_of(tensor.const_data_ptr()) % 16));
       }
     }
