@@ -25,7 +25,10 @@ def saved_and_loaded(value, load=None, **options):
 
 COPIERS = {
     "save": saved_and_loaded,
-    "legacy": lambda value: saved_and_loaded(value, _use_new_zipfile_serialization=False),
+    # PyTorch 2.16 refuses this format under weights_only, on any device.
+    "legacy": lambda value: saved_and_loaded(
+        value, {"weights_only": False}, _use_new_zipfile_serialization=False
+    ),
     "deepcopy": copy.deepcopy,
     "pickle": lambda value: pickle.loads(pickle.dumps(value)),
 }
