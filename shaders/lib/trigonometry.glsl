@@ -34,6 +34,17 @@ const real COS_SERIES[] = {real(1 / 24.lf),            real(-1 / 720.lf),
                            real(1 / 479001600.lf),     real(-1 / 87178291200.lf),
                            real(1 / 20922789888000.lf)};
 
+uint word_of_two_over_pi(int first, int i) {
+#if REAL_BITS == 32
+  // So few choices are quicker than a load.
+  uint word = TWO_OVER_PI[2 + i];
+  [[unroll]] for (int k = 3; k <= 6; ++k) word = first >= k ? TWO_OVER_PI[k + i] : word;
+  return word;
+#else
+  return TWO_OVER_PI[first + i];
+#endif
+}
+
 // Writes a finite |x| > pi/4 as quadrant * pi/2 + r. Only the bits of 2/pi that reach the last two
 // bits of the whole part, and the fraction, take part in the product.
 real reduce_large_angle(real x, out uint quadrant) {
@@ -45,8 +56,8 @@ real reduce_large_angle(real x, out uint quadrant) {
   uint64_t carry = 0;
   uint previous = 0;
   [[unroll]] for (int i = WORDS - 1; i >= 0; --i) {
-    uvec2 straddled = uvec2(TWO_OVER_PI[start / 32 + i + 1], TWO_OVER_PI[start / 32 + i]);
-    uint word = uint(packUint2x32(straddled) >> (32 - (start & 31)));
+    uint word = word_of_two_over_pi(start / 32, i) << (start & 31) |
+                word_of_two_over_pi(start / 32, i + 1) >> 1 >> (31 - (start & 31));
     uint64_t low = uint64_t(word) * factor.x + (carry & 0xfffffffful);
     uint64_t high = uint64_t(previous) * factor.y + (low & 0xfffffffful);
     product[i] = uint(high);
@@ -54,13 +65,18 @@ real reduce_large_angle(real x, out uint quadrant) {
     previous = word;
   }
   quadrant = (product[0] + 0x20000000u) >> 30;
-  int64_t top = int64_t(packUint2x32(uvec2(product[1], product[0])) << 2) >> 2;
-  real high = real(top);
-  real low = real(top - int64_t(high)) +
-             real(packUint2x32(uvec2(product[3], product[2]))) * power_of_two(-64);
-  Pair r = pair_product(exact_ordered_sum(high, low), Pair(PI, PI_LOW));
+  // Pieces that convert exactly. Each is smaller than the sum so far, unless that is zero.
+  const int PIECE = BY_PRECISION(16, 32);
+  Pair fraction = Pair(real(int(product[0] << 2) >> (34 - PIECE)), 0);
+  [[unroll]] for (int bit = PIECE; bit < BY_PRECISION(96, 160); bit += PIECE) {
+    uint piece = product[bit / 32] << bit % 32 >> (32 - PIECE);
+    real value = BY_PRECISION(real(int(piece)), real(piece)) * power_of_two(-bit);
+    Pair sum = exact_ordered_sum(fraction.x, value);
+    fraction = Pair(sum.x, fraction.y + sum.y);
+  }
+  Pair r = pair_product(fraction, Pair(PI, PI_LOW));
   precise real sum = r.x + r.y;
-  return sum * power_of_two(-63);
+  return sum * power_of_two(1 - PIECE);
 }
 
 // The same for any |x|. An infinity gives NaN.

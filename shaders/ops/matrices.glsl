@@ -13,14 +13,21 @@ T op(T x, TYPE_2 depth) {
 #ifdef OP_triangle_indices
 T op(T k, T shortest, T growing, T first_row, T first_column, T step, out T column) {
   T in_growing = growing * shortest + growing * (growing - 1) / 2;
-  T row, start;
-  if (k < in_growing) {
-    // The root of row^2 / 2 + b * row = k, which rounding leaves less than one row off.
-    float b = float(shortest) - 0.5, twice = 2 * float(k);
-    row = T(int(twice / (sqrt(b * b + twice) + b) + 0.5));
-    start = row * shortest + (row * (row - 1) >> 1);
-    if (start > k) start -= shortest + --row;
-  } else {
+  // The root of row^2 / 2 + b * row = k, which rounding leaves less than one row off.
+  float b = float(shortest) - 0.5, twice = 2 * float(k);
+  float root = twice / (sqrt(b * b + twice) + b);
+#if REAL_BITS == 32
+  // The last bit of this sum counts ones. Lavapipe casts lane by lane.
+  precise float anchored = root + 8388608.0;
+  T row = T(bits_of(anchored) & 0x7fffffu);
+#else
+  T row = T(root + 0.5);
+#endif
+  T start = row * shortest + (row * (row - 1) >> 1);
+  bool is_past = start > k;
+  row -= T(is_past);
+  start -= is_past ? shortest + row : 0;
+  [[dont_flatten]] if (k >= in_growing) {
     T longest = shortest + growing;
     row = growing + (k - in_growing) / longest;
     start = in_growing + (row - growing) * longest;

@@ -7,14 +7,17 @@ bool is_degree(real n) { return both(n > -1, n < power_of_two(63)); }
 real negate_if_odd(real x, real n) { return (int64_t(n) & 1) != 0 ? -x : x; }
 
 // Leaves p(n) in `p`, from p(0) = 1, p(1) = first, and `next`, which is p(k + 1) in terms of k, p
-// and `before`. After an overflow the terms soon become NaN, which ends the loop.
-#define RECUR(n, first, next)                               \
-  real before = 1, p = n < 1 ? 1 : first;                   \
-  for (real k = 1; both(k + 1 <= n, !is_nan(p)); ++k) {     \
-    precise real following = next;                          \
-    before = p;                                             \
-    p = following;                                          \
-  }
+// and `before`. After an overflow the terms soon become NaN, which ends the loop. A trip takes
+// several steps, since on lavapipe it costs more than they do.
+#define RECUR(n, first, next)                                      \
+  real degree = n, k = 1, before = 1, p = degree < 1 ? 1 : first;  \
+  do {                                                             \
+    [[unroll]] for (int taken = 0; taken < 4; ++taken, ++k) {      \
+      precise real following = next;                               \
+      before = p;                                                  \
+      p = k + 1 <= degree ? following : p;                         \
+    }                                                              \
+  } while (both(k + 1 <= degree, !is_nan(p)));
 
 // T(n) and U(n - 1) at x >= 0, from their forms in circular or hyperbolic functions.
 real2 chebyshev_closed_forms(real x, real n) {
@@ -29,16 +32,15 @@ real2 chebyshev_closed_forms(real x, real n) {
 
 // The four kinds share their recurrence, and differ in p(1) = x + slope.
 real chebyshev(real x, real n, real slope) {
-  if (!is_degree(n)) return 0;
-  n = trunc(n);
   // Further out, the recurrence overflows before it runs long.
-  if (n > 32 && absolute(x) < real(1.125)) {
-    real2 forms = chebyshev_closed_forms(absolute(x), n);
-    real p = forms.x + (is_finite(forms.y) ? (x < 0 ? -slope : slope) * forms.y : 0);
-    return x < 0 ? negate_if_odd(p, n) : p;
+  bool is_closed = both(n >= 33, absolute(x) < real(1.125));
+  RECUR(either(is_closed, !is_degree(n)) ? 0 : n, x + slope, (x + x) * p - before)
+  [[dont_flatten]] if (is_closed) {
+    real2 forms = chebyshev_closed_forms(absolute(x), trunc(n));
+    p = forms.x + (is_finite(forms.y) ? (x < 0 ? -slope : slope) * forms.y : 0);
+    p = x < 0 ? negate_if_odd(p, n) : p;
   }
-  RECUR(n, x + slope, (x + x) * p - before)
-  return p;
+  return is_degree(n) ? p : 0;
 }
 
 real chebyshev_t(real x, real n) { return chebyshev(x, n, 0); }
