@@ -77,8 +77,8 @@ def _autocast(function: Function, arguments: Arguments, device: str) -> Call:
 
 
 def _compiled(function: Function, arguments: Arguments, device: str) -> Call:
-    """The CPU stays eager, as the yardstick."""
-    if device == "cpu":
+    """The yardstick stays eager."""
+    if device in ("cpu", "cuda"):
         return partial(function, *arguments)
     torch.compiler.reset()
     return partial(torch.compile(lambda *given: function(*given)), *arguments)

@@ -59,7 +59,7 @@ def _matrix(
     pool = torch.rand(100_003, generator=torch.Generator().manual_seed(position)) + 0.5
     pool = (pool if dtype.is_floating_point or dtype.is_complex else pool * 80).to(dtype)
     count = rows * columns
-    values = pool.repeat(count // len(pool) + 1)[:count].view(rows, columns).to(device)
+    values = pool.to(device).repeat(count // len(pool) + 1)[:count].view(rows, columns)
     if layout == "sliced":  # Rows with gaps between them, at no alignment.
         return values[:, 1:-2]
     return values.t() if transposed else values

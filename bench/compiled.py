@@ -117,6 +117,7 @@ class Table:
         self.rows[name] = row
         self._gains.setdefault("our", []).append(slow / fast)
         if cuda:
+            row["cuda"] = cuda
             self._gains.setdefault("CUDA's", []).append(cuda / fast)
             more += f"  CUDA eager {cuda * 1e3:.3f} ms, gain {cuda / fast:.2f}"
         times = f"{slow * 1e3:10.2f}{fast * 1e3:10.2f}{slow / fast:7.2f}{compiling:9.1f}"

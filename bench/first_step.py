@@ -14,6 +14,8 @@ from architectures import ARCHITECTURES
 from measure import Row
 from whole_models import Job
 
+CACHE_VARIABLES = ("XDG_CACHE_HOME", "MESA_SHADER_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH")
+
 
 def _time(architecture: str, device: str, name: str) -> Row:
     step = Job(architecture, "training", torch.float32, "tiny").prepare(device)
@@ -30,7 +32,7 @@ def main() -> None:
         for architecture in options.architectures:
             for side in (peers.Peer("device"), *others):
                 with tempfile.TemporaryDirectory() as folder:
-                    os.environ["XDG_CACHE_HOME"] = os.environ["MESA_SHADER_CACHE_DIR"] = folder
+                    os.environ.update(dict.fromkeys(CACHE_VARIABLES, folder))
                     for cache in ("cold", "warm"):
                         row = rows.setdefault(f"{architecture}, {cache}", {})
                         row |= side.measure(_time, architecture)

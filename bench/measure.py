@@ -8,10 +8,11 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from case import Case
 from torch.utils._pytree import tree_leaves
@@ -49,18 +50,28 @@ def _waiter(device: str) -> Callable[[], None]:
     return wait
 
 
-def _first_tensor(result: object) -> torch.Tensor | None:
-    """Later ones are mostly positions, which ties leave open."""
-    tensors = (leaf for leaf in tree_leaves(result) if isinstance(leaf, torch.Tensor))
-    return next((tensor.detach().cpu() for tensor in tensors), None)
+@dataclass(frozen=True)
+class Answer:
+    """Of a result's first tensor. Later ones are mostly positions, which ties leave open."""
+
+    shape: tuple[int, ...]
+    sample: np.ndarray
+    is_drawn: bool
+
+    def agrees_with(self, expected: "Answer", one_answer: bool) -> bool:
+        if self.shape != expected.shape or expected.is_drawn or not one_answer:
+            return self.shape == expected.shape
+        finite = np.isfinite(expected.sample)
+        error = np.linalg.norm(self.sample[finite] - expected.sample[finite])
+        return bool(error <= TOLERANCE * np.linalg.norm(expected.sample[finite]))
 
 
-def _agree(actual: torch.Tensor, expected: torch.Tensor) -> bool:
-    wide = torch.promote_types(expected.dtype, torch.float64)
-    sample = slice(None, None, expected.numel() // 100_000 | 1)
-    actual, expected = (x.flatten()[sample].to(wide) for x in (actual, expected))
-    finite = expected.isfinite()
-    return bool((actual - expected)[finite].norm() <= TOLERANCE * expected[finite].norm())
+def _answer_of(result: object, is_drawn: bool) -> Answer:
+    tensors = (leaf.detach() for leaf in tree_leaves(result) if isinstance(leaf, torch.Tensor))
+    tensor = next(tensors, torch.empty(0))
+    sample = tensor.flatten()[:: tensor.numel() // 10_000 | 1].cpu()
+    wide = sample.to(torch.promote_types(sample.dtype, torch.float64))
+    return Answer(tuple(tensor.shape), wide.numpy(force=True).copy(), is_drawn)
 
 
 def _with_messages(call: Call) -> tuple[object, str]:
@@ -78,24 +89,34 @@ def _with_messages(call: Call) -> tuple[object, str]:
         return result, "\n".join([printed.read(), *(str(warning.message) for warning in caught)])
 
 
-def checked(prepare: Callable[[str], Call], device: str, one_answer: bool = True) -> Call:
-    """The call, after a first one has compiled its shaders and given the CPU's answer natively."""
-    torch.manual_seed(0)
-    reference = prepare("cpu")
-    state = torch.get_rng_state()
-    expected = _first_tensor(reference())
-    one_answer = one_answer and torch.equal(state, torch.get_rng_state())
+def first_call(prepare: Callable[[str], Call], device: str) -> tuple[Call, Answer]:
+    """The call, after a first one has compiled its shaders and given this answer natively."""
+    generator = torch if device == "cpu" else torch.get_device_module(device)
     torch.manual_seed(0)
     call = prepare(device)
+    state = generator.get_rng_state()
     result, messages = _with_messages(call)
     if found := re.search(r".*fall(s|ing)? ?back.*", messages, re.IGNORECASE):
         raise NotComparable(f"{FALLS_BACK}: {found[0]:.200}")
-    actual = _first_tensor(result)
-    if actual is None or expected is None:
-        return call
-    if actual.shape != expected.shape or (one_answer and not _agree(actual, expected)):
-        raise NotComparable(WRONG)
-    return call
+    return call, _answer_of(result, not torch.equal(state, generator.get_rng_state()))
+
+
+def timed(prepare: Callable[[str], Call], budget: float, device: str, name: str) -> Row:
+    """A side's part of a row, for judge()."""
+    call, answer = first_call(prepare, device)
+    return {name: best_seconds(call, device, budget), f"{name} answer": answer}
+
+
+def judge(row: Row, one_answer: bool = True) -> Row:
+    """Takes the answers out. A side loses its time if it differs from the CPU, or else CUDA."""
+    sides = [key.removesuffix(" answer") for key in row if key.endswith(" answer")]
+    answers = {side: row.pop(f"{side} answer") for side in sides}
+    expected = answers.get("cpu") or answers.get("cuda")
+    for side, answer in answers.items():
+        if expected and not answer.agrees_with(expected, one_answer):
+            del row[side]
+            row[f"{side} problem"] = WRONG
+    return row
 
 
 def best_seconds(call: Call, device: str, budget: float = SECONDS_PER_CASE) -> float:
@@ -120,10 +141,6 @@ def seconds_per_call(case: Case, elements: int, device: str) -> float:
     call = case.bind(elements, device)
     call()
     return best_seconds(call, device)
-
-
-def checked_seconds_per_call(case: Case, elements: int, device: str) -> float:
-    return best_seconds(checked(partial(case.bind, elements), device, case.one_answer), device)
 
 
 def host_seconds_per_call(case: Case, elements: int, device: str) -> float:

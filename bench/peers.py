@@ -8,7 +8,7 @@ import multiprocessing
 import subprocess
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -18,7 +18,7 @@ import measure
 import torch
 from measure import Row
 
-DEVICES = {"device": "privateuseone", "cuda": "cuda", "torchvulkan": "vulkan"}
+DEVICES = {"device": "privateuseone", "cpu": "cpu", "cuda": "cuda", "torchvulkan": "vulkan"}
 TORCHVULKAN_PYTHON = Path(__file__).parents[1] / ".venv-torchvulkan/bin/python"
 SECONDS_TO_START, SECONDS_TO_STOP = 120, 10
 
@@ -34,7 +34,7 @@ class Peer:
     def measure(self, function: Callable[..., Row], *arguments: Any, patience: float = 60) -> Row:
         """What `function(*arguments, device, name)` returns in the peer, or why it did not."""
         process = self._process or self._start()
-        self._pipe.send((function, (*arguments, DEVICES[self.name], self.name)))
+        self._pipe.send((function, arguments))
         try:
             if self._pipe.poll(patience):
                 row: Row = self._pipe.recv()
@@ -65,6 +65,38 @@ class Peer:
             raise TimeoutError(f"{self.name} did not start")
         self.version = self._pipe.recv()
         return self._process
+
+
+class Local:
+    """A side that this process times itself, as a Peer would."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.version = name, f"PyTorch {torch.__version__}"
+
+    def measure(self, function: Callable[..., Row], *arguments: Any, patience: float = 0) -> Row:
+        try:
+            return function(*arguments, DEVICES[self.name], self.name)
+        except Exception as error:
+            return {f"{self.name} problem": measure.describe(error)}
+
+
+def with_ours(others: list[Peer]) -> list[Local | Peer]:
+    """All sides of a comparison. The CPU is the yardstick only where CUDA cannot be."""
+    has_cuda = any(peer.name == "cuda" for peer in others)
+    return [Local("device"), *([] if has_cuda else [Local("cpu")]), *others]
+
+
+def compare(
+    sides: Iterable[Local | Peer],
+    function: Callable[..., Row],
+    *arguments: Any,
+    one_answer: bool,
+    patience: float,
+) -> Row:
+    row: Row = {}
+    for side in sides:
+        row |= side.measure(function, *arguments, patience=patience)
+    return measure.judge(row, one_answer)
 
 
 @contextmanager
@@ -106,10 +138,7 @@ def _serve(name: str, adapter: str, script: str, descriptor: str) -> None:
     pipe.send(f"{backend}PyTorch {torch.__version__}")
     while True:
         function, arguments = pipe.recv()
-        try:
-            pipe.send(function(*arguments))
-        except Exception as error:
-            pipe.send({f"{name} problem": measure.describe(error)})
+        pipe.send(Local(name).measure(function, *arguments))
 
 
 if __name__ == "__main__":

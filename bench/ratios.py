@@ -14,7 +14,8 @@ def together(families: dict[str, dict[str, Row]]) -> dict[str, Row]:
 
 def over(side: str, rows: dict[str, Row]) -> dict[str, float]:
     """For the cases that this side ran natively and rightly, with the worst for us last."""
-    ratios = {label: row["device"] / row[side] for label, row in rows.items() if side in row}
+    shared = {label: row for label, row in rows.items() if {side, "device"} <= row.keys()}
+    ratios = {label: row["device"] / row[side] for label, row in shared.items()}
     return dict(sorted(ratios.items(), key=lambda item: item[1]))
 
 
@@ -24,6 +25,8 @@ def problems(side: str, rows: dict[str, Row]) -> Counter[str]:
 
 
 def line(label: str, row: Row) -> str:
+    if "device" not in row:
+        return f"{label:54}the device {row['device problem']}"
     text = f"{label:54}{row['device'] * 1e3:9.3f} ms"
     for side in SIDES:
         if side in row:
@@ -43,3 +46,8 @@ def summarise(title: str, rows: dict[str, Row]) -> None:
             )
         for problem, count in problems(side, rows).items():
             print(f"{title}: {side} {problem} on {count}")
+
+
+def exit_status(rows: dict[str, Row]) -> str | None:
+    failed = [label for label, row in rows.items() if "device" not in row]
+    return f"The device failed on {'; '.join(failed)}" if failed else None

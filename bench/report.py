@@ -1,6 +1,7 @@
 """Writes the figures of one `make bench` into the docs, and draws their chart.
 
-It replaces what stands between `<!-- figures: NAME -->` and `<!-- end -->`.
+It replaces what stands between `<!-- figures: NAME on KIND -->` and `<!-- end -->`, where KIND is
+the device's: `gpu` or `lavapipe`.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from replay import OPERATORS
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "docs/performance.md", ROOT / "README.md")
 NAMES = {"device": "torch_ext", "cpu": "CPU", "cuda": "CUDA", "torchvulkan": "torchvulkan"}
-BLOCK = re.compile(r"(<!-- figures: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+RATED = r"products: mm \w+ contiguous|4096 tokens|: conv 3x3 float32"
 
 Rows = dict[str, Row]
 
@@ -63,46 +64,48 @@ class Figures:
             for name in ("run", "whole_models", "compiled", "decoding", "first_step")
         )
         self._operators = ratios.together(self._run["families"])
-        self._peers = [side for side in _sides(self._operators) if side not in ("device", "cpu")]
+        self._yardstick, *self._peers = _sides(self._operators)[1:]
+        self._others = [self._yardstick, *self._peers]
+        self.kind = "lavapipe" if self._run["device"]["is_software"] else "gpu"
+
+    def _where(self) -> str:
+        return self.kind if self.kind == "lavapipe" else str(self._run["device"]["name"])
 
     def machine(self) -> str:
         run, has = self._run, self._run["device"]
-        kind = "a software driver, which says nothing of a GPU" if has["is_software"] else "a GPU"
+        kind = "the processor itself" if has["is_software"] else has["name"]
         versions = "; ".join(f"{NAMES[side]}: {text}" for side, text in run["versions"].items())
         return textwrap.fill(
-            f"The device is {has['driver']}, {kind}. The host is {run['threads']} cores of "
+            f"The device is {kind}, on {has['driver']}. The host is {run['threads']} cores of "
             f"{run['processor']}. Operators take {run['elements']:,} elements. {versions}.",
             100,
         )
 
     def headline(self) -> str:
         def cells(rows: Rows) -> Iterator[str]:
-            for side in (*self._peers, "cpu"):
+            for side in self._others[::-1]:
                 count = len(ratios.over(side, rows))
                 yield f"{_number(1 / _mean(side, rows))} ({count} cases)" if count else ""
 
-        where = "lavapipe" if self._run["device"]["is_software"] else self._run["device"]["name"]
-        heads = [f"Times the speed of {NAMES[side]}" for side in (*self._peers, "cpu")]
+        heads = [f"Times the speed of {NAMES[side]}" for side in self._others[::-1]]
         lines = [["Operators", *cells(self._operators)], ["Whole models", *cells(self._models)]]
-        return _table([f"On {where}, in geometric mean", *heads], lines)
+        return _table([f"On {self._where()}, in geometric mean", *heads], lines)
 
     def families(self) -> str:
         def cells(rows: Rows) -> Iterator[str]:
             yield from (str(len(rows)), _host(rows))
-            for side in ("cpu", *self._peers):
+            for side in self._others:
                 some = ratios.over(side, rows).values()
                 yield from map(_number, (geometric_mean(some), max(some))) if some else ("", "")
 
-        heads = [
-            head for side in ("cpu", *self._peers) for head in (f"Over {NAMES[side]}", "Worst")
-        ]
+        heads = [head for side in self._others for head in (f"Over {NAMES[side]}", "Worst")]
         families = self._run["families"] | {"all": self._operators}
         lines = ([name, *cells(rows)] for name, rows in families.items())
         return _table(["Family", "Cases", "Host time, µs", *heads], lines)
 
     def peers(self) -> str:
         rows, paragraphs = self._operators | self._models, []
-        for side in self._peers:
+        for side in (side for side in self._others if side != "cpu"):
             apart = ", ".join(f"{what} on {n}" for what, n in ratios.problems(side, rows).items())
             compared = ratios.over(side, rows)
             lost = [f"{label} ({x:.2f} of its time)" for label, x in compared.items() if x > 1]
@@ -115,8 +118,25 @@ class Figures:
             )
         return "\n\n".join(textwrap.fill(paragraph, 100) for paragraph in paragraphs)
 
+    def rates(self) -> str:
+        sides, unit = ("device", *self._others), 1e12 if self.kind == "gpu" else 1e9
+        lines = (
+            [label, *(_number(row["flops"] / row[s] / unit) if s in row else "" for s in sides)]
+            for label, row in self._operators.items()
+            if re.search(RATED, label)
+        )
+        return _table(
+            [f"{'T' if self.kind == 'gpu' else 'G'}FLOP/s", *map(NAMES.__getitem__, sides)], lines
+        )
+
     def models(self) -> str:
-        return _times("Work", self._models, "ms")
+        peaks = [row for row in self._models.values() if "device peak" in row]
+        base, name = (
+            ("cuda peak", "CUDA's") if self._yardstick == "cuda" else ("live", "the live tensors'")
+        )
+        most = max(row["device peak"] / row[base] for row in peaks if base in row)
+        memory = f"A training step's peak memory is at most {most:.2f} times {name}."
+        return f"{_times('Work', self._models, 'ms')}\n\n{memory}"
 
     def first_steps(self) -> str:
         imported, first = self._run["start-up"].values()
@@ -131,8 +151,10 @@ class Figures:
             yield "{} and {}".format(*row["dispatches"])
             yield from (_number(row[mode] * 1e3) for mode in ("eager", "compiled"))
             yield from map(_number, (row["eager"] / row["compiled"], row["compiling"]))
+            yield from [_number(row["cuda"] * 1e3)] if "cuda" in row else []
 
         heads = ["Case", "Dispatches", "Eager, ms", "Compiled, ms", "Gain", "Compiling, s"]
+        heads += ["CUDA eager, ms"] * (self._yardstick == "cuda")
         return _table(heads, ([name, *cells(row)] for name, row in self._compiled.items()))
 
     def decoding(self) -> str:
@@ -154,20 +176,20 @@ class Figures:
         return _table(["Case", *(NAMES[side] for side in sides)], lines)
 
     def chart(self) -> str:
-        return "![Each family's time over the CPU's, for torch_ext and its peers](performance.svg)"
+        return f"![Each family's time over {NAMES[self._yardstick]}'s](performance-{self.kind}.svg)"
 
     def svg(self) -> str:
         def means(rows: Rows) -> dict[str, float]:
             sides = ("device", *self._peers)
-            shared = [row for row in rows.values() if {"cpu", *sides} <= row.keys()]
+            shared = [row for row in rows.values() if {self._yardstick, *sides} <= row.keys()]
             return {
-                NAMES[side]: geometric_mean(row[side] / row["cpu"] for row in shared)
+                NAMES[side]: geometric_mean(row[side] / row[self._yardstick] for row in shared)
                 for side in sides * bool(shared)
             }
 
         groups = {"whole models": self._models, "all operators": self._operators}
         rows = {name: means(rows) for name, rows in (groups | self._run["families"]).items()}
-        title = f"Time over the CPU's, on {self._run['device']['driver']}. Lower is better."
+        title = f"Time over {NAMES[self._yardstick]}'s, on {self._where()}. Lower is better."
         return chart.dots(title, {name: row for name, row in rows.items() if row})
 
 
@@ -175,10 +197,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "build/bench")
     figures = Figures(parser.parse_args().folder)
+    block = re.compile(
+        rf"(<!-- figures: (\w+) on {figures.kind} -->\n).*?(<!-- end -->)", re.DOTALL
+    )
     for page in PAGES:
-        text = BLOCK.sub(lambda m: f"{m[1]}{getattr(figures, m[2])()}\n{m[3]}", page.read_text())
+        text = block.sub(lambda m: f"{m[1]}{getattr(figures, m[2])()}\n{m[3]}", page.read_text())
         page.write_text(text)
-    (ROOT / "docs/performance.svg").write_text(figures.svg())
+    (ROOT / f"docs/performance-{figures.kind}.svg").write_text(figures.svg())
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ import re
 import statistics
 import subprocess
 import sys
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import measure
@@ -31,49 +33,44 @@ print(imported - start, time.perf_counter() - imported)
 
 def _time(family: str, index: int, elements: int, device: str, name: str) -> Row:
     case = measure.cases_of(family)[index]
-    row = {name: measure.checked_seconds_per_call(case, elements, device)}
-    row[f"{name} host"] = measure.host_seconds_per_call(case, SMALL, device)
+    row = measure.timed(partial(case.bind, elements), measure.SECONDS_PER_CASE, device, name)
+    if device != "cpu":
+        row[f"{name} host"] = measure.host_seconds_per_call(case, SMALL, device)
+    if name == "device" and case.flops:
+        row["flops"] = case.flops(*case.arguments(elements, "meta"))
     return row
 
 
-def _time_here(family: str, index: int, case: Case, options: argparse.Namespace) -> Row:
-    import torch_ext
+def _swept(case: Case, options: argparse.Namespace) -> Iterator[float]:
+    from torch_ext import DEVICE_NAME
     from torch_ext._native import C
 
-    name = torch_ext.DEVICE_NAME
-    row = {"cpu": measure.seconds_per_call(case, options.elements, "cpu")}
-    with torch_ext.strict():
-        for settings in options.sweep:
-            C.tune(settings.split(","))
-            row[settings] = measure.seconds_per_call(case, options.elements, name)
-        C.tune([])
-        row |= _time(family, index, options.elements, name, "device")
-    if case.flops:
-        row["flops"] = case.flops(*case.arguments(options.elements, "cpu"))
-    return row
+    for settings in options.sweep:
+        C.tune(settings.split(","))
+        yield measure.seconds_per_call(case, options.elements, DEVICE_NAME)
+    C.tune([])
 
 
-def _line(label: str, row: Row, sweep: list[str]) -> str:
-    line = f"{ratios.line(label, row)}  host {row['device host'] * 1e6:.1f} us"
-    if "flops" in row:
-        line += f"  {row['flops'] / row['device'] / 1e9:.0f} GFLOP/s"
-    return line + "".join(f"  | {row[settings] * 1e3:.3f}" for settings in sweep)
+def _line(label: str, row: Row, swept: Iterator[float]) -> str:
+    line = ratios.line(label, row)
+    if "device" in row:
+        line += f"  host {row['device host'] * 1e6:.1f} us"
+        line += f"  {row['flops'] / row['device'] / 1e9:.0f} GFLOP/s" if "flops" in row else ""
+    return line + "".join(f"  | {seconds * 1e3:.3f}" for seconds in swept)
 
 
 def _time_operators(
-    options: argparse.Namespace, others: list[peers.Peer]
+    options: argparse.Namespace, sides: list[peers.Local | peers.Peer]
 ) -> dict[str, dict[str, Row]]:
     families: dict[str, dict[str, Row]] = {}
     for family in options.family or measure.FAMILIES:
         for index, case in enumerate(measure.cases_of(family)):
             if re.search(options.match, case.label):
-                row = _time_here(family, index, case, options)
-                for peer in others:
-                    row |= peer.measure(
-                        _time, family, index, options.elements, patience=options.patience
-                    )
-                families.setdefault(family, {})[case.label] = row
-                print(_line(case.label, row, options.sweep), flush=True)
+                work = _time, family, index, options.elements
+                row = families.setdefault(family, {})[case.label] = peers.compare(
+                    sides, *work, one_answer=case.one_answer, patience=options.patience
+                )
+                print(_line(case.label, row, _swept(case, options)), flush=True)
     for family, rows in families.items():
         ratios.summarise(family, rows)
     ratios.summarise("all", ratios.together(families))
@@ -126,7 +123,7 @@ def main() -> None:
     options = _options()
     with peers.present() as others:
         # Imported here, because a peer imports this file and must keep its own accelerator.
-        from torch_ext import device, info
+        from torch_ext import device, info, strict
 
         has, threads = device.get_device_properties(), torch.get_num_threads()
         options.elements = options.elements or 2 ** (20 if has.is_software else 26)
@@ -135,16 +132,17 @@ def main() -> None:
         whole = not (options.family or options.match or options.overheads)
         results: Row = {"elements": options.elements, "threads": threads, "device": vars(has)}
         results["processor"] = torch.cpu.get_capabilities()["cpu_name"]
-        if not options.overheads:
-            results["families"] = _time_operators(options, others)
+        sides = peers.with_ours(others)
+        with strict():
+            results["families"] = {} if options.overheads else _time_operators(options, sides)
         if whole or options.overheads:
             results["overheads"] = _time_overheads(others)
         if whole:
             results |= {"replay": replay.main(), "start-up": _time_start_up()}
-        results["versions"] = {peer.name: peer.version for peer in others}
-        results["versions"]["cpu"] = f"PyTorch {torch.__version__}"
+        results["versions"] = {side.name: side.version for side in sides}
     if options.json:
         options.json.write_text(json.dumps(results, indent=1))
+    sys.exit(ratios.exit_status(ratios.together(results["families"])))
 
 
 if __name__ == "__main__":

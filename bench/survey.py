@@ -1,12 +1,14 @@
 """Looks for slow paths: each family in each way of calling and each dtype, on random shapes.
 
-A ratio is the device's time over the CPU's plus one launch, so that tiny cases do not all lead.
+A ratio is the device's time over CUDA's, or else over the CPU's plus one launch, so that tiny cases
+do not all lead.
 """
 
 import argparse
 import itertools
 import math
 import random
+import sys
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -92,8 +94,9 @@ def _draw(seed: int, elements: int, family: str, way: str, dtype: str) -> Draw |
 
 
 def _time(draw: Draw, device: str, name: str) -> Row:
-    call = measure.checked(draw.prepare, device, draw.case.one_answer)
-    return {name: measure.best_seconds(call, device, budget=0.03)}
+    if name == "torchvulkan" and draw.way == "compiled":
+        return {}
+    return measure.timed(draw.prepare, 0.03, device, name)
 
 
 def _options() -> argparse.Namespace:
@@ -103,7 +106,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--way", nargs="+", choices=WAYS, default=list(WAYS))
     parser.add_argument("--dtype", nargs="+", choices=DTYPES, default=DTYPES)
     parser.add_argument("--elements", type=int, default=2**20, help="the most, roughly")
-    parser.add_argument("--peers", action="store_true", help="time them too")
+    parser.add_argument("--peers", action="store_true", help="time torchvulkan too")
     return parser.parse_args()
 
 
@@ -116,25 +119,24 @@ def main() -> None:
         # Imported here, because a peer imports this file and must keep its own accelerator.
         from torch_ext import DEVICE_NAME, strict
 
+        sides = peers.with_ours([p for p in others if options.peers or p.name == "cuda"])
         launch = measure.seconds_per_call(Case("", torch.neg), 1, DEVICE_NAME)
         for cell in itertools.product(options.family, options.way, options.dtype):
             if not (draw := _draw(options.seed, options.elements, *cell)):
                 continue
             label = f"{draw.family}: {draw.label}"
-            try:
-                with strict():
-                    row = rows[label] = _time(draw, DEVICE_NAME, "device")
-            except Exception as error:
-                print(f"{label}: the device {measure.describe(error)}", flush=True)
-                continue
-            row["cpu"] = launch + measure.best_seconds(draw.prepare("cpu"), "cpu", budget=0.03)
-            for peer in others if options.peers and draw.way != "compiled" else ():
-                row |= peer.measure(_time, draw, patience=10)
+            with strict():
+                row = rows[label] = peers.compare(
+                    sides, _time, draw, one_answer=draw.case.one_answer, patience=10
+                )
+            if "cpu" in row:
+                row["cpu"] += launch
             print(ratios.line(label, row), flush=True)
     print("\nSorted, with the worst last:")
-    for label in ratios.over("cpu", rows):
+    for label in ratios.over(sides[1].name, rows):
         print(ratios.line(label, rows[label]))
     ratios.summarise("survey", rows)
+    sys.exit(ratios.exit_status(rows))
 
 
 if __name__ == "__main__":

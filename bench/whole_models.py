@@ -3,8 +3,10 @@
 import argparse
 import json
 import re
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,12 @@ SECONDS_PER_JOB = 0.7
 MEBIBYTE = 2**20
 
 
+@lru_cache(maxsize=1)
+def _built(architecture: str, size: Size) -> Task:
+    torch.manual_seed(0)
+    return ARCHITECTURES[architecture](size)
+
+
 @dataclass(frozen=True)
 class Job:
     """In bfloat16, training keeps float32 weights and uses autocast."""
@@ -35,8 +43,7 @@ class Job:
         return f"{self.architecture} {self.work} {str(self.dtype).removeprefix('torch.')}"
 
     def prepare(self, device: str) -> Callable[[], object]:
-        torch.manual_seed(0)
-        task = ARCHITECTURES[self.architecture](self.size)
+        task = _built(self.architecture, self.size)
         if self.work == "training":
             return training_step(task.copy_to(device), device, self.dtype)
         task = task.copy_to(device, self.dtype)
@@ -62,11 +69,10 @@ def training_step(task: Task, device: str, dtype: torch.dtype) -> Callable[[], o
 
 
 def _jobs(size: Size) -> Iterator[Job]:
-    for dtype in (torch.float32, torch.bfloat16) if size == "large" else (torch.float32,):
-        for architecture in ARCHITECTURES:
-            yield Job(architecture, "inference", dtype, size)
-            yield Job(architecture, "training", dtype, size)
-        yield Job("llama", "decoding", dtype, size)
+    for architecture in ARCHITECTURES:
+        for dtype in (torch.float32, torch.bfloat16) if size == "large" else (torch.float32,):
+            for work in ("inference", "training", *["decoding"] * (architecture == "llama")):
+                yield Job(architecture, work, dtype, size)
 
 
 def best_seconds(call: Callable[[], object], device: str) -> float:
@@ -74,25 +80,29 @@ def best_seconds(call: Callable[[], object], device: str) -> float:
     return measure.best_seconds(call, device, SECONDS_PER_JOB)
 
 
-def _measure(job: Job, device: str, name: str) -> Row:
-    call = job.prepare(device)
-    row = {name: best_seconds(call, device)}
-    if job.work == "training" and device != "cpu":
-        resting = torch.accelerator.memory_allocated()
-        torch.accelerator.reset_peak_memory_stats()
-        call()
-        row[f"{name} peak"] = torch.accelerator.max_memory_allocated()
+def _memory(call: measure.Call, name: str) -> Row:
+    resting = torch.accelerator.memory_allocated()
+    torch.accelerator.reset_peak_memory_stats()
+    call()
+    row = {f"{name} peak": torch.accelerator.max_memory_allocated()}
+    if name == "device":
         with LiveTensors() as live:
             call()
         row["live"] = resting + live.peak
     return row
 
 
-def _measure_peer(job: Job, device: str, name: str) -> Row:
-    if device == "cuda":
-        return _measure(job, device, name)
-    call = measure.checked(job.prepare, device)
-    return {name: measure.best_seconds(call, device, SECONDS_PER_JOB)}
+def _measure(job: Job, device: str, name: str) -> Row:
+    if device == "cpu" and job.dtype != torch.float32:  # Most processors would take minutes.
+        return {}
+    call, answer = measure.first_call(job.prepare, device)
+    row = {name: measure.best_seconds(call, device, SECONDS_PER_JOB), f"{name} answer": answer}
+    if job.work == "training" and name in ("device", "cuda"):
+        row |= _memory(call, name)
+    del call
+    if device != "cpu":  # The next side needs the memory.
+        torch.get_device_module(device).empty_cache()
+    return row
 
 
 def _line(label: str, row: Row) -> str:
@@ -108,32 +118,32 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--match", default="", help="only jobs whose label has this pattern")
     parser.add_argument("--size", choices=SIZES, help="default: small, or large on a real GPU")
+    parser.add_argument("--patience", type=float, default=120, help="a peer's seconds for one job")
     parser.add_argument("--json", type=Path, help="also write the seconds and bytes here")
     options = parser.parse_args()
     rows: dict[str, Row] = {}
     with peers.present() as others:
         # Imported here, because a peer imports this file and must keep its own accelerator.
         import torch_ext
-        from torch_ext.device import empty_cache, get_device_properties
+        from torch_ext.device import get_device_properties
 
         size: Size = options.size or ("small" if get_device_properties().is_software else "large")
+        sides = peers.with_ours(others)
         for job in _jobs(size):
             if not re.search(options.match, job.label):
                 continue
+            # In bfloat16, backends part ways at the first near tie between two tokens.
+            one_answer = job.work != "decoding" or job.dtype == torch.float32
             with torch_ext.strict():
-                row = rows[job.label] = _measure(job, torch_ext.DEVICE_NAME, "device")
-            empty_cache()
-            if job.dtype == torch.float32:
-                row |= _measure(job, "cpu", "cpu")
-            for peer in others:
-                row |= peer.measure(_measure_peer, job, patience=120)
-                if size == "large":  # Each side gives its memory back before the next needs it.
-                    peer.stop()
+                row = rows[job.label] = peers.compare(
+                    sides, _measure, job, one_answer=one_answer, patience=options.patience
+                )
             print(_line(job.label, row), flush=True)
     whole = {label: row for label, row in rows.items() if "decoding" not in label}
     ratios.summarise("inference and training", whole)
     if options.json:
         options.json.write_text(json.dumps(rows, indent=1))
+    sys.exit(ratios.exit_status(rows))
 
 
 if __name__ == "__main__":

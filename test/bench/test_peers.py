@@ -8,8 +8,6 @@ import peers
 import pytest
 import torch
 
-from torch_ext.testing import DEVICE
-
 CASES = """
 import os, time
 def answers(device, name): return {name: os.getpid()}
@@ -54,7 +52,8 @@ def check(on_device, on_cpu=lambda x: x):
         x = torch.linspace(1, 2, 50).to(device)
         return lambda: (on_cpu if x.is_cpu else on_device)(x)
 
-    return measure.checked(prepare, DEVICE)()
+    sides = peers.Local("device"), peers.Local("cpu")
+    return peers.compare(sides, measure.timed, prepare, 0, one_answer=True, patience=0)
 
 
 @pytest.mark.parametrize(
@@ -68,10 +67,11 @@ def check(on_device, on_cpu=lambda x: x):
     ],
 )
 def test_a_wrong_or_borrowed_answer_is_not_timed(call, problem):
-    with pytest.raises(measure.NotComparable, match=problem):
-        check(call)
+    row = check(call)
+    assert row.keys() == {"cpu", "device problem"}
+    assert row["device problem"].startswith(problem)
 
 
 def test_rounding_and_random_draws_are_not_wrong():
-    assert check(lambda x: x.bfloat16()).dtype == torch.bfloat16
-    assert check(torch.rand_like, torch.rand_like).shape == (50,)
+    assert check(lambda x: x.bfloat16()).keys() == {"cpu", "device"}
+    assert check(torch.rand_like, torch.rand_like).keys() == {"cpu", "device"}
