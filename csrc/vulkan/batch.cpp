@@ -19,6 +19,8 @@ constexpr auto kWorkStages = Stage::eComputeShader | Stage::eTransfer;
 constexpr auto kWrites = Access::eShaderWrite | Access::eTransferWrite;
 constexpr auto kReads = Access::eShaderRead | Access::eTransferRead;
 
+constexpr uint64_t kArgumentChunk = uint64_t{128} << 10;
+
 std::mutex holds_mutex;
 auto& holds = *new std::multiset<const Buffer*>;
 
@@ -29,7 +31,11 @@ void barrier(vk::CommandBuffer commands, vk::PipelineStageFlags stages, vk::Acce
 
 }  // namespace
 
-Batch::Batch(Device& device, bool reusable) : device_(device), reusable_(reusable) {
+Batch::Batch(Device& device, bool reusable)
+    : device_(device),
+      reusable_(reusable),
+      staging_(device, Memory::Host, kMaxBorrow),
+      arguments_(device, Memory::Window, kArgumentChunk) {
   const vk::Device owner = device.handle();
   pool_ = owner.createCommandPool({.flags = vk::CommandPoolCreateFlagBits::eTransient,
                                    .queueFamilyIndex = device.capabilities().queue_family});
@@ -62,7 +68,8 @@ void Batch::begin(int stream, Ticket ticket) {
   bound_ = nullptr;
   commands_ = 0;
   cost_ = 0;
-  borrowed_ = 0;
+  staging_.clear();
+  arguments_.clear();
 }
 
 template <class Record>
@@ -89,37 +96,22 @@ Buffer& Batch::use(const Range& range) {
   return buffer;
 }
 
-Address Batch::borrow(uint64_t size) {
-  const uint64_t alignment = device_.capabilities().binding_alignment;
-  uint64_t start = (borrowed_ + alignment - 1) / alignment * alignment;
-  if (start % kMaxBorrow + size > kMaxBorrow) start += kMaxBorrow - start % kMaxBorrow;
-  if (start / kMaxBorrow == chunks_.size()) {
-    chunks_.push_back(std::make_unique<Buffer>(device_, kMaxBorrow, Memory::Host));
-  }
-  borrowed_ = start + size;
-  return chunks_[start / kMaxBorrow]->address() + start % kMaxBorrow;
-}
-
-Slot Batch::borrow_slot(std::span<const uint32_t> contents) {
-  const Address address = borrow(contents.size_bytes());
-  std::memcpy(Buffer::holding(address).mapped(address), contents.data(), contents.size_bytes());
-  return {{address, address + contents.size_bytes()}, address};
-}
-
 void Batch::bind_descriptors(const Pipeline& pipeline, std::span<const Range> ranges) {
   std::array<vk::DescriptorBufferInfo, kMaxSlots> buffers;
   std::array<vk::WriteDescriptorSet, kMaxSlots> writes;
-  for (uint32_t i = 0; i < ranges.size(); ++i) {
-    const Buffer& buffer = Buffer::holding(ranges[i].begin);
-    buffers[i] = vk::DescriptorBufferInfo{buffer.handle(), buffer.offset_of(ranges[i].begin),
-                                          ranges[i].size()};
-    writes[i] = vk::WriteDescriptorSet{.dstBinding = i,
-                                       .descriptorCount = 1,
-                                       .descriptorType = vk::DescriptorType::eStorageBuffer,
-                                       .pBufferInfo = &buffers[i]};
+  uint32_t count = 0;
+  for (uint32_t slot = pipeline.first_binding; slot < ranges.size(); ++slot, ++count) {
+    const Buffer& buffer = Buffer::holding(ranges[slot].begin);
+    buffers[count] = vk::DescriptorBufferInfo{buffer.handle(), buffer.offset_of(ranges[slot].begin),
+                                              ranges[slot].size()};
+    writes[count] =
+        vk::WriteDescriptorSet{.dstBinding = slot,
+                               .descriptorCount = 1,
+                               .descriptorType = vk::DescriptorType{pipeline.kind_of(slot)},
+                               .pBufferInfo = &buffers[count]};
   }
   vk::CommandBuffer(buffer_).pushDescriptorSetKHR(vk::PipelineBindPoint::eCompute, pipeline.layout,
-                                                  0, ranges.size(), writes.data());
+                                                  0, count, writes.data());
 }
 
 void Batch::dispatch(const Launch& launch, const Grid& grid, Hazards& hazards) {
@@ -135,16 +127,20 @@ void Batch::dispatch(const Launch& launch, const Grid& grid, Hazards& hazards) {
     push[slots++] =
         has.device_address ? buffer.device_address(slot.origin) : slot.origin - range.begin;
   };
+  const auto add_copy = [&](Scratch& scratch, std::span<const uint32_t> words) {
+    const Address address = scratch.put(words.data(), words.size_bytes());
+    add({{address, address + words.size_bytes()}, address});
+    return address;
+  };
   for (const Slot& slot : launch.slots) add(slot);
   if (pipeline.on_fault) {
     // A word for each launch names the culprit, and spares barriers between reporters.
-    const Slot status = borrow_slot(std::array{0U});
-    add(status);
-    auto* code = Buffer::holding(status.origin).mapped(status.origin);
+    const Address status = add_copy(staging_, std::array{0U});
+    auto* code = Buffer::holding(status).mapped(status);
     statuses_.push_back({reinterpret_cast<uint32_t*>(code), &pipeline});
   }
   const size_t pushed_bytes = pipeline.spilled ? 0 : launch.arguments.size_bytes();
-  if (pipeline.spilled) add(borrow_slot(launch.arguments));
+  if (pipeline.spilled) add_copy(arguments_, launch.arguments);
   std::memcpy(push.data() + slots, launch.arguments.data(), pushed_bytes);
 
   const vk::CommandBuffer commands = buffer_;
@@ -160,7 +156,7 @@ void Batch::dispatch(const Launch& launch, const Grid& grid, Hazards& hazards) {
   if (hazards.admit(writes, reads)) barrier(commands, kWorkStages, kReads | kWrites);
   if (bound_ != &pipeline) commands.bindPipeline(vk::PipelineBindPoint::eCompute, pipeline.handle);
   bound_ = &pipeline;
-  if (!has.device_address) bind_descriptors(pipeline, all);
+  if (pipeline.first_binding < slots) bind_descriptors(pipeline, all);
   commands.pushConstants(pipeline.layout, vk::ShaderStageFlagBits::eCompute, 0,
                          slots * sizeof(uint64_t) + pushed_bytes, push.data());
   if (grid.is_cut) [[unlikely]] {

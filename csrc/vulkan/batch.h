@@ -9,6 +9,7 @@
 
 #include "csrc/vulkan/hazards.h"
 #include "csrc/vulkan/pipeline.h"
+#include "csrc/vulkan/scratch.h"
 
 namespace torch_ext::vulkan {
 
@@ -69,8 +70,8 @@ class Batch {
   void execute(std::shared_ptr<const Batch> reusable, Hazards& hazards);
   // Call last. retire() sets `time` to when the commands so far had finished.
   void time_end(std::shared_ptr<Timestamp> time);
-  // Host memory that stays untouched until the batch has finished.
-  Address borrow(uint64_t size);
+  // A copy in host memory that stays untouched until the batch has finished.
+  Address borrow(const void* bytes, uint64_t size) { return staging_.put(bytes, size); }
   VkCommandBuffer end();
   // Call once the device has finished. Gives the first fault that a shader reported, if any.
   std::exception_ptr retire();
@@ -78,6 +79,7 @@ class Batch {
   Ticket ticket() const { return ticket_; }
   uint32_t commands() const { return commands_; }
   uint64_t cost() const { return cost_; }
+  uint64_t borrowed() const { return staging_.used(); }
 
  private:
   struct Status {
@@ -88,7 +90,6 @@ class Batch {
   template <class Record>
   void record(Work work, const char* name, uint64_t bytes, const Record& command);
   Buffer& use(const Range& range);
-  Slot borrow_slot(std::span<const uint32_t> contents);
   void bind_descriptors(const Pipeline& pipeline, std::span<const Range> ranges);
 
   Device& device_;
@@ -100,8 +101,8 @@ class Batch {
   Ticket ticket_ = 0;
   uint32_t commands_ = 0;
   uint64_t cost_ = 0;
-  std::vector<std::unique_ptr<Buffer>> chunks_;
-  uint64_t borrowed_ = 0;  // Counted through all chunks.
+  Scratch staging_;
+  Scratch arguments_;  // Every workgroup reads them, which must not cross the bus.
   std::vector<Status> statuses_;
   std::vector<Buffer*> held_;  // By a reusable batch.
   std::vector<std::shared_ptr<const Batch>> executed_;

@@ -24,8 +24,9 @@ struct OutOfMemory : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The host can map the last two. Shared memory is the device's own, if the host can reach all that.
-enum class Memory : uint8_t { Device, Shared, Host };
+// The host can map all but the first. Shared memory is the device's own if the host can reach all
+// that, and a window is the device's own if the host can reach any.
+enum class Memory : uint8_t { Device, Shared, Host, Window };
 
 class Buffer {
  public:

@@ -39,7 +39,7 @@ void choose_memory(vk::PhysicalDevice device, Capabilities& out) {
   out.total_memory = heap_size(own);
   // Without a resizable BAR, the host sees only a small window of a card's memory.
   const uint32_t window = out.host_visible ? own : find(eDeviceLocal | mapped).value_or(host);
-  out.memory_types = {own, heap_size(window) >= out.total_memory ? window : host, host};
+  out.memory_types = {own, heap_size(window) >= out.total_memory ? window : host, host, window};
   std::ranges::transform(out.memory_types, out.heap_sizes.begin(), heap_size);
   for (uint32_t i = 0; i < memory.memoryTypeCount; ++i) {
     if (memory.memoryTypes[i].propertyFlags & eHostCoherent) out.coherent_types |= 1U << i;
@@ -81,6 +81,9 @@ void read_features(vk::PhysicalDevice device, Capabilities& out) {
   if (!v11.storageBuffer16BitAccess) out.missing = "16-bit storage";
   if (!v12.storageBuffer8BitAccess) out.missing = "8-bit storage";
   if (!v12.timelineSemaphore) out.missing = "timeline semaphores";
+  if (!has_extension(device, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME)) {
+    out.missing = "push descriptors";
+  }
   out.device_address = v12.bufferDeviceAddress;
   out.float16 = v12.shaderFloat16 && v10.shaderInt16;
   out.float64 = v10.shaderFloat64;
@@ -156,6 +159,8 @@ void apply_environment(Capabilities& out) {
   }
   out.cooperative_matrix = out.cooperative_matrix && out.float16 && out.subgroups;
   out.bfloat16_matrix = out.bfloat16_matrix && out.cooperative_matrix;
+  out.matrix_functions = out.matrix_functions && out.cooperative_matrix;
+  out.workgroup_matrix = out.workgroup_matrix && out.matrix_functions && out.device_address;
   out.max_range = out.device_address ? kMaxOffset : std::min(out.max_range, kMaxOffset);
   for (const auto& text : list_variable("TORCH_EXT_MAX_RANGE")) {
     out.max_range = std::clamp(parse_count(text, "TORCH_EXT_MAX_RANGE"), kMinRange, out.max_range);
@@ -202,9 +207,6 @@ Capabilities query_capabilities(VkPhysicalDevice device) {
   // RenderDoc compares all mapped memory at each submission, and cannot show the host's copies.
   if (under_renderdoc()) out.host_visible = false;
   apply_environment(out);
-  if (!out.device_address && !has_extension(device, VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME)) {
-    out.missing = "buffer device addresses or push descriptors";
-  }
   return out;
 }
 

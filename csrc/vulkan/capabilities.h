@@ -36,6 +36,8 @@ struct Capabilities {
   bool subgroups;           // Full ones of subgroup_size, with arithmetic, ballots and shuffles.
   bool cooperative_matrix;  // float16 products of matrix_shape, summed in float32.
   bool bfloat16_matrix;     // The same for bfloat16.
+  bool matrix_functions;    // Those matrices can be reduced, mapped and used as factors again.
+  bool workgroup_matrix;    // A workgroup can hold one, and load it straight from a tensor.
   bool float_controls;  // Shaders may ask for the modes below. RenderDoc cannot step those that do.
 
   bool keeps_special_float32;  // Shaders may ask to keep NaN, infinities and the sign of zero.
@@ -58,15 +60,15 @@ struct Capabilities {
   uint32_t queues;
   uint32_t timestamp_bits;
   double timestamp_nanoseconds;
-  std::array<uint32_t, 3> memory_types;  // For each kind of Memory.
-  std::array<uint64_t, 3> heap_sizes;
+  std::array<uint32_t, 4> memory_types;  // For each kind of Memory.
+  std::array<uint64_t, 4> heap_sizes;
   uint32_t coherent_types;  // A bit for each memory type.
 
   bool is_software() const { return type == VK_PHYSICAL_DEVICE_TYPE_CPU; }
 };
 
 // The capabilities that TORCH_EXT_DISABLE can name.
-inline constexpr std::array<std::pair<const char*, bool Capabilities::*>, 10> kOptionalCapabilities{
+inline constexpr std::array<std::pair<const char*, bool Capabilities::*>, 12> kOptionalCapabilities{
     {
         {"device_address", &Capabilities::device_address},
         {"host_visible", &Capabilities::host_visible},
@@ -77,6 +79,8 @@ inline constexpr std::array<std::pair<const char*, bool Capabilities::*>, 10> kO
         {"subgroups", &Capabilities::subgroups},
         {"cooperative_matrix", &Capabilities::cooperative_matrix},
         {"bfloat16_matrix", &Capabilities::bfloat16_matrix},
+        {"matrix_functions", &Capabilities::matrix_functions},
+        {"workgroup_matrix", &Capabilities::workgroup_matrix},
         {"float_controls", &Capabilities::float_controls},
     }};
 

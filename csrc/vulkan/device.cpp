@@ -30,13 +30,13 @@ vk::Device create(const Adapter& adapter) {
   chain.get<vk::PhysicalDeviceVulkan12Features>()
       .setStorageBuffer8BitAccess(true)
       .setTimelineSemaphore(true)
+      .setUniformBufferStandardLayout(true)
       .setShaderFloat16(has.float16)
       .setVulkanMemoryModel(has.cooperative_matrix)
       .setVulkanMemoryModelDeviceScope(has.cooperative_matrix)
       .setBufferDeviceAddress(has.device_address);
 
-  std::vector<const char*> extensions;
-  if (!has.device_address) extensions.push_back(VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME);
+  std::vector<const char*> extensions{VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME};
   if (has.float_atomics) {
     extensions.push_back(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
     chain.get<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>().setShaderBufferFloat32AtomicAdd(

@@ -23,6 +23,7 @@ std::string preamble(const Capabilities& has, const Pipeline& pipeline) {
   define("MATRIX_M", has.matrix_shape.m);
   define("MATRIX_N", has.matrix_shape.n);
   define("MATRIX_K", has.matrix_shape.k);
+  define("MATRIX_FUNCTIONS", has.matrix_functions);
   define("SOFTWARE_DEVICE", has.is_software());
   define("KEEPS_SPECIAL_FLOAT32", has.keeps_special_float32);
   define("KEEPS_SPECIAL_FLOAT64", has.keeps_special_float64);
@@ -45,9 +46,9 @@ std::string preamble(const Capabilities& has, const Pipeline& pipeline) {
 vk::DescriptorSetLayout create_set_layout(vk::Device device, const Pipeline& pipeline) {
   std::vector<vk::DescriptorSetLayoutBinding> bindings;
   bindings.reserve(pipeline.slots());
-  for (uint32_t slot = 0; slot < pipeline.slots(); ++slot) {
+  for (uint32_t slot = pipeline.first_binding; slot < pipeline.slots(); ++slot) {
     bindings.push_back({.binding = slot,
-                        .descriptorType = vk::DescriptorType::eStorageBuffer,
+                        .descriptorType = vk::DescriptorType{pipeline.kind_of(slot)},
                         .descriptorCount = 1,
                         .stageFlags = vk::ShaderStageFlagBits::eCompute});
   }
@@ -61,7 +62,7 @@ vk::PipelineLayout create_layout(const Device& device, const Pipeline& pipeline)
                                    .size = device.capabilities().max_push_bytes};
   auto info = vk::PipelineLayoutCreateInfo().setPushConstantRanges(push);
   vk::DescriptorSetLayout set;
-  if (!device.capabilities().device_address) {
+  if (pipeline.first_binding < pipeline.slots()) {
     set = create_set_layout(device.handle(), pipeline);
     info.setSetLayouts(set);
   }
@@ -94,6 +95,7 @@ constexpr uint32_t kCapabilitySubgroups = 61;
 Pipeline::Pipeline(const Capabilities& has, const Shader& shader)
     : name(shader.name), outputs(shader.outputs), inputs(shader.inputs), on_fault(shader.on_fault) {
   spilled = slots() * sizeof(uint64_t) + shader.argument_bytes > has.max_push_bytes;
+  if (has.device_address) first_binding = slots() - (spilled ? 1 : 0);
   if (slots() > kMaxSlots) throw std::runtime_error(name + " has too many operands");
 }
 

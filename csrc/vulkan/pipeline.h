@@ -38,13 +38,19 @@ struct Pipeline {
   // A slot is one buffer range of a launch. After the outputs and inputs come the status word and
   // the spilled arguments, where the shader has them.
   uint32_t slots() const { return outputs + inputs + (on_fault ? 1 : 0) + (spilled ? 1 : 0); }
+  // A GPU reads a uniform buffer as it does push constants, and spends no registers on it.
+  VkDescriptorType kind_of(uint32_t slot) const {
+    return spilled && slot + 1 == slots() ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+                                          : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  }
 
   std::string name;
   uint32_t outputs;
   uint32_t inputs;
   FaultHandler on_fault;
-  bool spilled = false;      // The arguments outgrow the push constants.
-  bool has_barrier = false;  // The shader calls barrier(), so no invocation may leave early.
+  uint32_t first_binding = 0;  // The slots before it are reached through device addresses.
+  bool spilled = false;        // The arguments outgrow the push constants.
+  bool has_barrier = false;    // The shader calls barrier(), so no invocation may leave early.
   VkPipelineLayout layout;
   VkPipeline handle;
 

@@ -1,7 +1,6 @@
 #include "csrc/vulkan/stream.h"
 
 #include <chrono>
-#include <cstring>
 #include <utility>
 
 #include "csrc/vulkan/api.h"
@@ -17,14 +16,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A few milliseconds of work for the slowest GPU, far below the watchdog's two seconds.
-constexpr uint64_t kBatchCost = uint64_t{16} << 20;
 constexpr uint32_t kBatchCommands = 256;
 constexpr size_t kMaxRunningBatches = 16;
 constexpr auto kSubmitterPeriod = 250us;
 // A thread that has slept in the driver wakes later than a small operator ends.
 constexpr auto kPolling = 100us;
 constexpr std::chrono::nanoseconds kWaitStep = 50ms;
+
+// Long beside a submission, and at most a few milliseconds, far below the watchdog's two seconds.
+uint64_t batch_cost(const Capabilities& has) {
+  return std::max(uint64_t{16} << 20, has.max_cost / 64);
+}
 
 uint64_t divide_up(uint64_t total, uint64_t size) {
   return (total + size - 1) / size;
@@ -65,7 +67,10 @@ void Stream::add(Lock& lock, const Command& command) {
     return recording_->add(command);
   }
   command(open_batch(lock), hazards_);
-  open_->cost() >= kBatchCost || open_->commands() >= kBatchCommands ? submit() : leave_open();
+  const bool is_full = open_->cost() >= batch_cost(device_.capabilities()) ||
+                       open_->commands() >= kBatchCommands ||
+                       open_->borrowed() >= Batch::kMaxBorrow;
+  is_full ? submit() : leave_open();
 }
 
 void Stream::submit() {
@@ -170,9 +175,7 @@ void Stream::stage(Address to, const std::byte* from, uint64_t size) {
     const uint64_t part = std::min(size - done, Batch::kMaxBorrow);
     Lock lock(mutex_);
     add(lock, [&](Batch& batch, Hazards& hazards) {
-      const Address staging = batch.borrow(part);
-      std::memcpy(Buffer::holding(staging).mapped(staging), from + done, part);
-      batch.copy(Work::Upload, to + done, staging, part, hazards);
+      batch.copy(Work::Upload, to + done, batch.borrow(from + done, part), part, hazards);
     });
   }
 }

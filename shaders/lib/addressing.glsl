@@ -44,11 +44,6 @@ layout(buffer_reference, buffer_reference_align = 4) buffer FloatWord { float wo
 #define OUTPUT_FLOAT(slot, offset) FloatWord(push.origin[slot] + uint64_t(int64_t(offset))).word
 #endif
 
-#if SPILLED_ARGUMENTS
-layout(buffer_reference, buffer_reference_align = 16) readonly buffer Spill { Arguments arguments; };
-#define args Spill(push.origin[SLOTS - 1]).arguments
-#endif
-
 #else
 
 // Each slot is a binding of its own, because the validation layer does not check the
@@ -76,14 +71,12 @@ layout(binding = STATUS_SLOT) buffer Status { uint word; } status;
 #define STATUS_WORD status.word
 #endif
 
+#endif
+
 #if SPILLED_ARGUMENTS
-layout(binding = SLOTS - 1) readonly buffer Spill { Arguments arguments; } spill;
+layout(binding = SLOTS - 1, std430) uniform Spill { Arguments arguments; } spill;
 #define args spill.arguments
-#endif
-
-#endif
-
-#if !SPILLED_ARGUMENTS
+#else
 #define args push.arguments
 #endif
 
