@@ -1,19 +1,25 @@
 // Attention on tensor cores. A subgroup keeps its own rows and their sums in cooperative matrices.
-// Nothing says which invocation holds which of their elements, so scores reach the invocations,
-// and weights return, through shared memory that only that subgroup touches.
+// With a MATRIX_RUN, as in csrc/kernels/matrix_layout.h, an invocation's scores and weights are its
+// elements of those matrices. Without one they pass through shared memory that only that subgroup
+// touches, as the own rows do at the start and the end.
 #include "lib/attention_operands.glsl"
 
-const int SUBGROUP_ROWS = SUBGROUP_SIZE / TEAM * ROWS;
+const int SUBGROUP_TEAMS = SUBGROUP_SIZE / TEAM;
+const int SUBGROUP_ROWS = SUBGROUP_TEAMS * ROWS;
 const int DOWN = SUBGROUP_ROWS / MATRIX_M;
-const int PORTIONS = (WIDTH + STEP - 1) / STEP;
+const int SHARE = MATRIX_RUN != 0 ? 8 : COLUMNS;  // A member's columns of an exchange.
+const int PORTION = TEAM * SHARE;
+const int PORTIONS = (WIDTH + PORTION - 1) / PORTION;
 
 // Each row has 16 bytes of padding, which puts its neighbours in other banks.
-const int PITCH = STEP / 4 + 1;
-shared uvec4 exchange[BLOCK * PITCH];  // STEP floats or halves for each own row.
+const int PITCH = PORTION / 4 + 1;
+shared uvec4 exchange[BLOCK * PITCH];  // A PORTION of floats or halves for each own row.
 const int TILE_PITCH = WIDTH / 4 + 2;
 shared uvec2 tiles[2 * STEP * TILE_PITCH];  // Both sides of the streamed rows.
 
-#define OWN_WORDS(r, per_word) ((TEAM_INDEX * ROWS + r) * PITCH + MEMBER * (COLUMNS / per_word))
+#define OWN_WORDS(r, per_word)                                                              \
+  ((gl_SubgroupID * SUBGROUP_ROWS + r * SUBGROUP_TEAMS + gl_SubgroupInvocationID / TEAM) * PITCH + \
+   MEMBER * (SHARE / per_word))
 #define EXCHANGED(down, word) \
   exchange, (gl_SubgroupID * SUBGROUP_ROWS + down * MATRIX_M) * PITCH + word, PITCH
 #define TILE_WORD(side, row, feature) ((side * STEP + row) * TILE_PITCH + (feature) / 4)
@@ -47,11 +53,17 @@ void read_ahead(uint first) {
   }
 }
 
+// The column of the scores that a step's row takes, so that it falls to the member that expects it.
+uint column_for(uint row) {
+  const uint RUN = MATRIX_RUN != 0 ? MATRIX_RUN : COLUMNS;
+  return (row % COLUMNS / RUN * TEAM + row / COLUMNS) * RUN + row % RUN;
+}
+
 void advance(uint first) {
   barrier();
   EACH(side, 2) EACH(turn, TURNS) {
     uvec2 place = row_and_feature(turn);
-    tiles[TILE_WORD(side, place.x, place.y)] = ahead[side][turn];
+    tiles[TILE_WORD(side, column_for(place.x), place.y)] = ahead[side][turn];
   }
   barrier();
   read_ahead(first + STEP);
@@ -59,7 +71,7 @@ void advance(uint first) {
 
 void give_halves(Weights x) {
   subgroupBarrier();
-  EACH(r, ROWS) EACH(w, COLUMNS / 8) {
+  EACH(r, ROWS) EACH(w, SHARE / 8) {
     exchange[OWN_WORDS(r, 8) + w] =
         uvec4(encode_quad(quad_of(x, r, 8 * w)).xy, encode_quad(quad_of(x, r, 8 * w + 4)).xy);
   }
@@ -69,7 +81,7 @@ void give_halves(Weights x) {
 Weights take_floats() {
   Weights x;
   subgroupBarrier();
-  EACH(r, ROWS) EACH(w, COLUMNS / 4) {
+  EACH(r, ROWS) EACH(w, SHARE / 4) {
     vec4 quad = uintBitsToFloat(exchange[OWN_WORDS(r, 4) + w]);
     EACH(i, 4) x[r][4 * w + i] = quad[i];
   }
@@ -80,13 +92,13 @@ Weights take_floats() {
 void load_own(int side) {
   EACH(portion, PORTIONS) {
     Weights x;
-    EACH(r, ROWS) EACH(q, COLUMNS / 4) {
-      vec4 quad = own_quad(side, r, portion * STEP + MEMBER * COLUMNS + 4 * q);
+    EACH(r, ROWS) EACH(q, SHARE / 4) {
+      vec4 quad = own_quad(side, r, portion * PORTION + MEMBER * SHARE + 4 * q);
       EACH(i, 4) x[r][4 * q + i] = quad[i];
     }
     give_halves(x);
-    EACH(down, DOWN) EACH(k, min(STEP, WIDTH - portion * STEP) / MATRIX_K) {
-      coopMatLoad(own[side][down][portion * STEP / MATRIX_K + k], EXCHANGED(down, k * MATRIX_K / 8),
+    EACH(down, DOWN) EACH(k, min(PORTION, WIDTH - portion * PORTION) / MATRIX_K) {
+      coopMatLoad(own[side][down][portion * PORTION / MATRIX_K + k], EXCHANGED(down, k * MATRIX_K / 8),
                   BY_ROWS);
     }
   }
@@ -101,7 +113,16 @@ void begin(uint first) {
   EACH(side, 2) EACH(down, DOWN) EACH(n, WIDTH / MATRIX_N) totals[side][down][n] = SumMatrix(0);
 }
 
+#if MATRIX_RUN
+const int HELD_ROWS = MATRIX_M / SUBGROUP_TEAMS;
+const int HELD_COLUMNS = MATRIX_N / TEAM;
+#define ELEMENT(matrices, r, c) \
+  matrices[r / HELD_ROWS][(c / MATRIX_RUN * HELD_ROWS + r % HELD_ROWS) * MATRIX_RUN + c % MATRIX_RUN]
+#define EACH_HELD EACH(r, ROWS) EACH(c, HELD_COLUMNS)
+#endif
+
 Weights products(int side, uint first) {
+  Weights scores;
   EACH(n, STEP / MATRIX_N) {
     SumMatrix sums[DOWN];
     EACH(down, DOWN) sums[down] = SumMatrix(0);
@@ -111,16 +132,24 @@ Weights products(int side, uint first) {
                   BY_COLUMNS);
       EACH(down, DOWN) sums[down] = coopMatMulAdd(own[side][down][k], streamed, sums[down]);
     }
+#if MATRIX_RUN
+    EACH_HELD scores[r][n * HELD_COLUMNS + c] = ELEMENT(sums, r, c);
+#else
     EACH(down, DOWN) coopMatStore(sums[down], EXCHANGED(down, n * MATRIX_N / 4), BY_ROWS);
+#endif
   }
-  return take_floats();
+  return MATRIX_RUN != 0 ? scores : take_floats();
 }
 
 void accumulate(int side, uint first, Weights weights) {
-  give_halves(weights);
+  if (MATRIX_RUN == 0) give_halves(weights);
   EACH(k, STEP / MATRIX_K) {
     LeftMatrix factors[DOWN];
+#if MATRIX_RUN
+    EACH_HELD ELEMENT(factors, r, c) = Half(weights[r][k * HELD_COLUMNS + c]);
+#else
     EACH(down, DOWN) coopMatLoad(factors[down], EXCHANGED(down, k * MATRIX_K / 8), BY_ROWS);
+#endif
     EACH(n, WIDTH / MATRIX_N) {
       RightMatrix streamed;
       coopMatLoad(streamed, tiles, TILE_WORD(side, k * MATRIX_K, n * MATRIX_N), TILE_PITCH, BY_ROWS);
@@ -132,6 +161,10 @@ void accumulate(int side, uint first, Weights weights) {
 }
 
 void rescale(PerRow factors) {
+  SumMatrix spread[DOWN];
+#if MATRIX_RUN
+  EACH_HELD ELEMENT(spread, r, c) = factors[r];
+#else
   EACH(r, ROWS) EACH(w, min(COLUMNS, MATRIX_N) / 4) {
     exchange[OWN_WORDS(r, 4) + w] = uvec4(floatBitsToUint(factors[r]));
   }
@@ -141,23 +174,21 @@ void rescale(PerRow factors) {
 #else
   subgroupBarrier();
 #endif
-  EACH(down, DOWN) {
-    SumMatrix spread;
-    coopMatLoad(spread, EXCHANGED(down, 0), BY_ROWS);
-    EACH(n, WIDTH / MATRIX_N) totals[B][down][n] = totals[B][down][n] * spread;
-  }
+  EACH(down, DOWN) coopMatLoad(spread[down], EXCHANGED(down, 0), BY_ROWS);
+#endif
+  EACH(down, DOWN) EACH(n, WIDTH / MATRIX_N) totals[B][down][n] = totals[B][down][n] * spread[down];
 }
 
 void finish(int side, PerRow factors) {
   subgroupBarrier();
   EACH(portion, PORTIONS) {
-    EACH(down, DOWN) EACH(n, min(STEP, WIDTH - portion * STEP) / MATRIX_N) {
-      coopMatStore(totals[side][down][portion * STEP / MATRIX_N + n],
+    EACH(down, DOWN) EACH(n, min(PORTION, WIDTH - portion * PORTION) / MATRIX_N) {
+      coopMatStore(totals[side][down][portion * PORTION / MATRIX_N + n],
                    EXCHANGED(down, n * MATRIX_N / 4), BY_ROWS);
     }
     Weights x = take_floats();
-    EACH(r, ROWS) EACH(q, COLUMNS / 4) {
-      uint feature = portion * STEP + MEMBER * COLUMNS + 4 * q;
+    EACH(r, ROWS) EACH(q, SHARE / 4) {
+      uint feature = portion * PORTION + MEMBER * SHARE + 4 * q;
       write_quad(side, r, feature, quad_of(x, r, 4 * q) * factors[r]);
     }
   }

@@ -122,7 +122,7 @@ void give_row(Tile tile, int r) {
   for (uint column = ID; column < COLUMNS * LANES; column += WORKGROUP) {
     T sum = T(0);
     for (int member = 0; member < TEAM; ++member) sum += shares[column][member];
-    if (row_of(tile, r) >= tile.row) give(tile.batch, row_of(tile, r), tile.column + column, sum);
+    if (row_of(tile, r) >= tile.row) give(tile.batch, row_of(tile, r), tile.column + column, T[](sum));
   }
 }
 #else
@@ -131,7 +131,7 @@ void give_row(Tile tile, int r) {
     Spot spot;
     [[unroll]] for (int k = 0; k < 5; ++k) spot[k] = rows[r][k] + columns[c][k] - tile.batch[k];
     bool in_columns = tile.column + column_of(LANE, c) < args.columns;
-    if (row_of(tile, r) >= tile.row && row_of(tile, r) < args.rows && in_columns) give(spot, sums[r][c]);
+    if (row_of(tile, r) >= tile.row && row_of(tile, r) < args.rows && in_columns) give(spot, T[](sums[r][c]));
   }
 }
 #endif

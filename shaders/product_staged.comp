@@ -11,13 +11,32 @@
 #define Quad vec4
 #endif
 
-// The word with `raw` put at element i. That may be several elements.
-uvec4 with_element(uvec4 word, int i, uvec4 raw) {
+// The run with a word of `size` bytes put at element i.
+uvec4 with_word(uvec4 run, int i, int size, uvec4 raw) {
   if (i == 0) return raw;
-  if (ELEMENT_SIZE == 8) return uvec4(word.xy, raw.xy);
-  word[i * ELEMENT_SIZE / 4] |= raw.x << (i * ELEMENT_SIZE % 4 * 8);
-  return word;
+  if (size == 8) return uvec4(run.xy, raw.xy);
+  run[i * ELEMENT_SIZE / 4] |= raw.x << (i * ELEMENT_SIZE % 4 * 8);
+  return run;
 }
+
+#if COOPERATIVE
+// The subgroups stand in two columns.
+#define SUBGROUPS (WORKGROUP / SUBGROUP_SIZE)
+#define DOWN (ROWS / (SUBGROUPS / 2) / MATRIX_M)
+#define ACROSS (COLUMNS / 2 / MATRIX_N)
+
+// Each line has a word of padding, which puts its neighbours in other banks.
+#define PITCH(extent, along_depth) ((along_depth != 0 ? TILE_DEPTH : extent) / RUN + 1)
+#define TILE_WORDS(extent, along_depth) \
+  ((along_depth != 0 ? extent : TILE_DEPTH) * PITCH(extent, along_depth))
+const uint left_pitch = PITCH(ROWS, LEFT_ALONG_DEPTH);
+const uint right_pitch = PITCH(COLUMNS, RIGHT_ALONG_DEPTH);
+const uint left_start = 0;
+const uint right_start = TILE_WORDS(ROWS, LEFT_ALONG_DEPTH);
+const uint STAGE_WORDS = right_start + TILE_WORDS(COLUMNS, RIGHT_ALONG_DEPTH);
+const uint SUM_PITCH = ACROSS * MATRIX_N / 4 + 1;
+shared uvec4 staged[max(STAGES * STAGE_WORDS, SUBGROUPS * MATRIX_M * SUM_PITCH)];
+#endif
 
 #define OPERAND LEFT
 #define NAME left
@@ -49,21 +68,17 @@ uvec4 with_element(uvec4 word, int i, uvec4 raw) {
 
 #if COOPERATIVE
 
-// The subgroups stand in two columns.
-#define SUBGROUPS (WORKGROUP / SUBGROUP_SIZE)
-#define DOWN (ROWS / (SUBGROUPS / 2) / MATRIX_M)
-#define ACROSS (COLUMNS / 2 / MATRIX_N)
 #define ROW_OF(r) ((gl_SubgroupID / 2 * DOWN + r) * MATRIX_M)
 #define COLUMN_OF(c) ((gl_SubgroupID % 2 * ACROSS + c) * MATRIX_N)
 #define ZERO SumMatrix(0)
 SumMatrix sums[DOWN][ACROSS];
 
-#define LOAD_MATRIX(matrix, name, along_depth, side, by_rows)                                   \
-  coopMatLoad(matrix, PASTE(name, _staged),                                                     \
-              stage * PASTE(name, _stage) + (along_depth != 0                                   \
-                                                 ? side * PASTE(name, _pitch) + k / RUN         \
-                                                 : k * PASTE(name, _pitch) + side / RUN),       \
-              PASTE(name, _pitch),                                                              \
+#define LOAD_MATRIX(matrix, name, along_depth, side, by_rows)                             \
+  coopMatLoad(matrix, staged,                                                             \
+              stage * STAGE_WORDS + PASTE(name, _start) +                                 \
+                  (along_depth != 0 ? side * PASTE(name, _pitch) + k / RUN                \
+                                    : k * PASTE(name, _pitch) + side / RUN),              \
+              PASTE(name, _pitch),                                                        \
               by_rows ? gl_CooperativeMatrixLayoutRowMajor : gl_CooperativeMatrixLayoutColumnMajor)
 
 void accumulate(uint stage) {
@@ -80,18 +95,27 @@ void accumulate(uint stage) {
   }
 }
 
-// Which invocation holds which sum is the driver's secret, so a matrix leaves through shared memory.
-#define MATRIX_SUMS (MATRIX_M * MATRIX_N)
-shared float leaving[SUBGROUPS * MATRIX_SUMS];
-
-void give_sums(Tile tile, int r, int c) {
-  uint own = gl_SubgroupID * MATRIX_SUMS;
-  subgroupBarrier();
-  coopMatStore(sums[r][c], leaving, own, MATRIX_N, gl_CooperativeMatrixLayoutRowMajor);
-  subgroupBarrier();
-  for (uint i = gl_SubgroupInvocationID; i < MATRIX_SUMS; i += SUBGROUP_SIZE) {
-    give(tile.batch, tile.row + ROW_OF(r) + i / MATRIX_N, tile.column + COLUMN_OF(c) + i % MATRIX_N,
-         leaving[own + i]);
+// Which invocation holds which sum is the driver's secret, so a row of matrices leaves through shared
+// memory.
+void give_sums(Tile tile) {
+  const uint PACKETS_IN_ROW = ACROSS * MATRIX_N / PACKET;
+  uint own = gl_SubgroupID * MATRIX_M * SUM_PITCH;
+  barrier();
+  [[unroll]] for (int r = 0; r < DOWN; ++r) {
+    subgroupBarrier();
+    [[unroll]] for (int c = 0; c < ACROSS; ++c) {
+      coopMatStore(sums[r][c], staged, own + c * MATRIX_N / 4, SUM_PITCH,
+                   gl_CooperativeMatrixLayoutRowMajor);
+    }
+    subgroupBarrier();
+    for (uint p = gl_SubgroupInvocationID; p < MATRIX_M * PACKETS_IN_ROW; p += SUBGROUP_SIZE) {
+      uint row = p / PACKETS_IN_ROW, column = p % PACKETS_IN_ROW * PACKET;
+      T packet[PACKET];
+      [[unroll]] for (int i = 0; i < PACKET; ++i) {
+        packet[i] = uintBitsToFloat(staged[own + row * SUM_PITCH + column / 4 + i / 4][column % 4 + i % 4]);
+      }
+      give(tile.batch, tile.row + ROW_OF(r) + row, tile.column + COLUMN_OF(0) + column, packet);
+    }
   }
 }
 
@@ -116,9 +140,13 @@ void accumulate(uint stage) {
   }
 }
 
-void give_sums(Tile tile, int r, int c) {
-  give(tile.batch, tile.row + 4 * ROW_QUAD(r) + r % 4, tile.column + 4 * COLUMN_QUAD(c) + c % 4,
-       sums[r][c]);
+void give_sums(Tile tile) {
+  [[unroll]] for (int r = 0; r < DOWN; ++r) [[unroll]] for (int c = 0; c < ACROSS; c += PACKET) {
+    T packet[PACKET];
+    [[unroll]] for (int i = 0; i < PACKET; ++i) packet[i] = sums[r][c + i];
+    give(tile.batch, tile.row + 4 * ROW_QUAD(r) + r % 4, tile.column + 4 * COLUMN_QUAD(c) + c % 4,
+         packet);
+  }
 }
 
 #endif
@@ -140,5 +168,5 @@ void main() {
     accumulate(stage);
     if (STAGES == 1) barrier();
   }
-  FOR_EACH_SUM give_sums(tile, r, c);
+  give_sums(tile);
 }

@@ -1,5 +1,6 @@
 // One pass of a reduction. A team of invocations folds a stretch of the inner dimensions into one
 // result, or into one partial result for the next pass. The order is fixed, and so are the bits.
+// An invocation starts LOADS packets on their way before it needs the first.
 #define ENGINE_ARGUMENTS \
   uint packets;          /* In the inner dimensions. */ \
   uint span;             /* How far from its first packet a team goes. */ \
@@ -21,19 +22,20 @@ uint first_position(int offsets[WALKED]) {
   return uint(OWN_INPUTS(0));
 }
 
-void absorb_packet(inout Accumulator totals[RESULTS]) {
+// A packet that does not count was loaded only so that no branch stands between the loads.
+void absorb_packet(inout Accumulator totals[RESULTS], bool counts) {
   Accumulator states[PACKET];
   [[unroll]] for (int i = 0; i < PACKET; ++i) states[i] = TAKE(i);
-#if PACKET_IS_INNER
-  totals[0] = merge(totals[0], merge_packet(states));
-#else
-  [[unroll]] for (int i = 0; i < RESULTS; ++i) totals[i] = merge(totals[i], states[i]);
-#endif
+  if (PACKET_IS_INNER != 0) states[0] = merge_packet(states);
+  [[unroll]] for (int i = 0; i < RESULTS; ++i) {
+    totals[i] = choose(counts, merge(totals[i], states[i]), totals[i]);
+  }
 }
 
 void work(uint first_invocation) {
-  uint item = (first_invocation + SELF) >> args.team_shift;
-  uint member = SELF & ((1u << args.team_shift) - 1);
+  uint item = TEAM == SPREAD_OUT ? (first_invocation >> args.team_shift) + (SELF & (MEMBER_DISTANCE - 1))
+                                 : (first_invocation + SELF) >> args.team_shift;
+  uint member = SELF >> findMSB(MEMBER_DISTANCE) & ((1u << args.team_shift) - 1);
   bool has_work = item < args.items;
 #if LOCKSTEP  // Never with a team.
   int member_starts[WORKGROUP][WALKED];
@@ -61,12 +63,15 @@ void work(uint first_invocation) {
     }
     gone += args.step;
 #endif
-    int inner[WALKED] = offsets;
-    WALK(0, INNER_RANK, position, inner)
-    LOAD_DATA(inner);
-    absorb_packet(totals);
-  } while ((position += args.step) < end);
-  totals[0] = merge_team(totals[0]);
+    [[unroll]] for (int ahead = 0; ahead < LOADS; ++ahead, position += args.step) {
+      int inner[WALKED] = offsets;
+      bool counts = ahead == 0 || position < end;
+      WALK(0, INNER_RANK, counts ? position : end - 1, inner)
+      LOAD_DATA(inner);
+      absorb_packet(totals, counts);
+    }
+  } while (position < end);
+  [[unroll]] for (int i = 0; i < RESULTS; ++i) totals[i] = merge_team(totals[i]);
   if (!has_work || member != 0) return;
   LOAD_SIDE(offsets);
   [[unroll]] for (int i = 0; i < RESULTS; ++i) GIVE(i, totals[i]);

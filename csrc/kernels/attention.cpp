@@ -297,6 +297,7 @@ class Pass {
                      {"WIDTH", plan_.width},
                      {"FULL_WIDTH", depths_[0] == plan_.width && depths_[1] == plan_.width},
                      {"COOPERATIVE", plan_.cooperative},
+                     {"MATRIX_RUN", plan_.matrix_run},
                      {"GROUPED", sharing_ > 1},
                      {"DROPOUT", attention_.seed.defined()},
                      {"PACKED_SLOTS", packed_slots(piece)},

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "csrc/kernels/matrix_layout.h"
 #include "csrc/kernels/tuning.h"
 
 namespace torch_ext::kernels {
@@ -26,30 +27,44 @@ std::optional<AttentionPlan> plan_lanes(const vulkan::Device& device, AttentionP
 
 // A subgroup takes two rows of matrices where its registers hold them, which halves its loads of
 // the streamed rows.
-std::optional<AttentionPlan> plan_matrices(const vulkan::Capabilities& has, AttentionPass pass,
+std::optional<AttentionPlan> plan_matrices(vulkan::Device& device, AttentionPass pass,
                                            c10::ScalarType dtype, int64_t depth) {
-  constexpr int64_t kSubgroups = 4;
+  constexpr int64_t kFewestColumns = 8;
+  const vulkan::Capabilities& has = device.capabilities();
+  const Tuning& tuning = tuning_of(device);
   const bool supported = (dtype == c10::kHalf && has.cooperative_matrix) ||
                          (dtype == c10::kBFloat16 && has.bfloat16_matrix);
   if (!supported || depth > (pass == Forward ? 256 : 128)) return {};
+  const int64_t cooperative = dtype == c10::kHalf ? 1 : 2;
   const int64_t lanes = has.subgroup_size;
   const auto [m, n, k] = has.matrix_shape;
   const int64_t side = std::max(n, k);
-  const int64_t down = pass == Forward && 2 * m * depth <= kRegistersForSums * lanes ? 2 : 1;
+  const int64_t down = pass == Forward && 2 * m * depth <= tuning.attention_sums * lanes ? 2 : 1;
   const int64_t subgroup_rows = down * m;
-  const int64_t team = std::max(lanes / subgroup_rows, 2 / down);
-  const AttentionPlan plan{.engine = "attention_matrices",
-                           .workgroup = kSubgroups * lanes,
-                           .team = team,
-                           .rows = subgroup_rows * team / lanes,
-                           .columns = 2 * side / team,
-                           .width = at::round_up(depth, side),
-                           .cooperative = dtype == c10::kHalf ? 1 : 2};
-  const int64_t shared_bytes =
-      plan.block() * (4 * plan.step() + 16) + 2 * plan.step() * (2 * plan.width + 16);
-  if (plan.columns < 8 || plan.workgroup > has.max_workgroup || shared_bytes > has.max_shared_bytes)
-    return {};
-  return plan;
+  const auto plan_with = [&](int64_t team, int64_t step,
+                             int64_t run) -> std::optional<AttentionPlan> {
+    const AttentionPlan plan{.engine = "attention_matrices",
+                             .workgroup = tuning.attention_subgroups * lanes,
+                             .team = team,
+                             .rows = subgroup_rows * team / lanes,
+                             .columns = step / team,
+                             .width = at::round_up(depth, side),
+                             .cooperative = cooperative,
+                             .matrix_run = run};
+    const int64_t exchanged = run != 0 ? kFewestColumns * team : step;
+    const int64_t shared_bytes =
+        plan.block() * (4 * exchanged + 16) + 2 * step * (2 * plan.width + 16);
+    const bool fits = plan.workgroup <= has.max_workgroup && shared_bytes <= has.max_shared_bytes;
+    return fits && plan.columns >= kFewestColumns ? std::optional(plan) : std::nullopt;
+  };
+  const int64_t wanted = pass == Forward ? tuning.attention_step : tuning.attention_back_step;
+  if (const auto layout = wanted > 1 ? matrix_layout(device, cooperative) : std::nullopt) {
+    const int64_t shortest = kFewestColumns * layout->team;
+    for (int64_t step = std::max(wanted, shortest); step >= shortest; step /= 2) {
+      if (const auto plan = plan_with(layout->team, step, layout->run)) return plan;
+    }
+  }
+  return plan_with(std::max(lanes / subgroup_rows, 2 / down), 2 * side, 0);
 }
 
 AttentionPlan plan_tiles(const vulkan::Capabilities& has, AttentionPass pass, c10::ScalarType dtype,
@@ -73,11 +88,11 @@ AttentionPlan plan_tiles(const vulkan::Capabilities& has, AttentionPass pass, c1
 
 }  // namespace
 
-AttentionPlan plan_attention(const vulkan::Device& device, AttentionPass pass,
-                             c10::ScalarType dtype, int64_t own_rows, int64_t depth) {
+AttentionPlan plan_attention(vulkan::Device& device, AttentionPass pass, c10::ScalarType dtype,
+                             int64_t own_rows, int64_t depth) {
   const vulkan::Capabilities& has = device.capabilities();
   auto plan = plan_lanes(device, pass, own_rows, depth);
-  if (!plan && own_rows > kFewRows) plan = plan_matrices(has, pass, dtype, depth);
+  if (!plan && own_rows > kFewRows) plan = plan_matrices(device, pass, dtype, depth);
   return plan ? *plan : plan_tiles(has, pass, dtype, own_rows, depth);
 }
 

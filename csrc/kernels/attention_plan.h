@@ -18,13 +18,14 @@ struct AttentionPlan {
   int64_t columns;
   int64_t width;
   int64_t cooperative = 0;  // As in shaders/lib/prelude.glsl.
+  int64_t matrix_run = 0;   // As in MatrixLayout, or zero where that is unknown.
 
   int64_t block() const { return workgroup / team * rows; }
   int64_t step() const { return team * columns; }
 };
 
 // `depth` is that of the deeper side.
-AttentionPlan plan_attention(const vulkan::Device& device, AttentionPass pass,
-                             c10::ScalarType dtype, int64_t own_rows, int64_t depth);
+AttentionPlan plan_attention(vulkan::Device& device, AttentionPass pass, c10::ScalarType dtype,
+                             int64_t own_rows, int64_t depth);
 
 }  // namespace torch_ext::kernels

@@ -171,10 +171,10 @@ Operand whole(const at::Tensor& tensor, ScalarType seen_as) {
 }
 
 void launch_items(const Kernel& kernel, vulkan::Device& device, int64_t items,
-                  c10::ArrayRef<Operand> operands, int outputs) {
+                  c10::ArrayRef<Operand> operands, int outputs, int64_t packet) {
   if (items == 0) return;
   TORCH_CHECK(items <= kMaxInvocations >> kernel.team_shift, "Too much work for one launch");
-  Loop loop{&device, {items}, {operands.begin(), operands.end()}, outputs};
+  Loop loop{&device, {items}, {operands.begin(), operands.end()}, outputs, 0, packet};
   uint64_t bytes = 0;
   for (Operand& operand : loop.operands) {
     if (operand.source != Source::Memory) continue;
@@ -182,6 +182,7 @@ void launch_items(const Kernel& kernel, vulkan::Device& device, int64_t items,
     TORCH_CHECK(span <= device.capabilities().max_range,
                 "An operand spans more bytes than this device can reach in one launch");
     operand.strides = {0};
+    operand.reach -= (packet - 1) * operand.packet_stride;
     bytes += span;
   }
   dispatch(kernel, loop, bytes);

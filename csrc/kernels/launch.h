@@ -39,6 +39,6 @@ Operand whole(const at::Tensor& tensor, ScalarType seen_as);
 // For an engine that finds its own way around its operands, with LOAD_AT and STORE_AT or in words.
 // The outputs come first. Nothing is split: each operand must fit the device's max_range.
 void launch_items(const Kernel& kernel, vulkan::Device& device, int64_t items,
-                  c10::ArrayRef<Operand> operands, int outputs = 1);
+                  c10::ArrayRef<Operand> operands, int outputs = 1, int64_t packet = 1);
 
 }  // namespace torch_ext::kernels

@@ -42,6 +42,7 @@ struct ProductPlan {
   int64_t step = 1;  // The depth of one trip through the shader's loop.
   int64_t tail = 0;  // The depth that is left after the last whole step.
   int64_t team = 1;
+  int64_t packet = 1;  // Neighbouring columns of the result that are stored together.
   int64_t groups_wanted = 1;
 };
 

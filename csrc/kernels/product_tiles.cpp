@@ -53,7 +53,7 @@ void launch_plan(ProductPlan& plan, vulkan::Device& device) {
   kernel.arguments = arguments;
   kernel.team_shift = std::countr_zero(static_cast<unsigned>(kernel.workgroup));
   kernel.arithmetic = plan.height * plan.width * plan.depth;
-  launch_items(kernel, device, plan.tiles(), shape.operands);
+  launch_items(kernel, device, plan.tiles(), shape.operands, 1, plan.packet);
 }
 
 void launch_pieces(const Loop& loop, const Padding& padding, bool writes_parts, int64_t most) {

@@ -85,12 +85,15 @@ class Pass {
     const int64_t results =
         ceil_div(loop.count(loop.inner, loop.rank()), packet_is_inner() ? 1 : max_packet_);
     Slab slab{loop};
-    if (packet_is_inner()) {
-      const int64_t most = std::min(
-          {tuning_.team, tuning_.workgroup, int64_t{loop.device->capabilities().max_workgroup}});
-      slab.team = static_cast<int64_t>(
-          std::bit_floor<uint64_t>(std::clamp<int64_t>(length / tuning_.team_run, 1, most)));
-    }
+    const int64_t workgroup =
+        std::min(tuning_.workgroup, int64_t{loop.device->capabilities().max_workgroup});
+    // Across the results, a team is only for filling the device, and leaves room for neighbours.
+    const int64_t room = packet_is_inner()
+                             ? workgroup
+                             : std::min(workgroup / std::min(results, tuning_.team_neighbours),
+                                        tuning_.invocations / results);
+    slab.team = static_cast<int64_t>(std::bit_floor<uint64_t>(
+        std::max<int64_t>(std::min({length / tuning_.team_run, tuning_.team, room}), 1)));
     const int64_t trips = ceil_div(length, slab.team);
     const int64_t to_fill = std::min(ceil_div(tuning_.invocations, results * slab.team),
                                      trips / std::max<int64_t>(tuning_.split_run, 2));
@@ -150,8 +153,8 @@ class Pass {
 
     const int64_t length = loop.count(0, loop.inner);
     const int64_t span = ceil_div(ceil_div(length, slab.team), slab.splits) * slab.team;
-    const bool interleaved =
-        !packet_is_inner() && loop.count(loop.inner, split_dim) < kFewResults * max_packet_;
+    const bool interleaved = !packet_is_inner() && slab.team == 1 &&
+                             loop.count(loop.inner, split_dim) < kFewResults * max_packet_;
     c10::DimVector starts(loop.rank(), 0);
     starts[split_dim] = interleaved ? 1 : span;
     loop.add_index(starts, at::kInt, Role::Own);
@@ -166,7 +169,9 @@ class Pass {
     kernel.arguments = arguments;
     kernel.team_shift = team_shift;
     kernel.outputs_packed = !packet_is_inner();
-    kernel.options[2] = team_option(slab.team, *loop.device);
+    kernel.options[2] = team_option(slab.team, *loop.device, /*spread_out=*/!packet_is_inner());
+    kernel.options[4] = {"LOADS",
+                         span / slab.team >= tuning_.reduce_loads ? tuning_.reduce_loads : 1};
     const auto launch_with = [&](const Loop& part) {
       kernel.options[3] = {"PACKET_IS_INNER", packet_is_inner() || part.packet == 1 ? 1 : 0};
       const bool lockstep =
@@ -215,8 +220,11 @@ void redirect_outputs(Loop& loop, c10::ArrayRef<Operand> parts) {
   loop.outputs = static_cast<int>(parts.size());
 }
 
-Option team_option(int64_t team, const vulkan::Device& device) {
-  return {"TEAM", team == 1 ? 0 : team <= device.capabilities().subgroup_size ? 1 : 2};
+Option team_option(int64_t team, const vulkan::Device& device, bool spread_out) {
+  return {"TEAM", team == 1                                     ? 0
+                  : spread_out                                  ? 3
+                  : team <= device.capabilities().subgroup_size ? 1
+                                                                : 2};
 }
 
 void reduce(const Fold& fold, Loop loop, Ends ends) {

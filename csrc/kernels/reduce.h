@@ -25,7 +25,7 @@ struct Ends {
 void reduce(const Fold& fold, Loop loop, Ends ends = {});
 
 // What shaders/lib/team.glsl must know of a team's size.
-Option team_option(int64_t team, const vulkan::Device& device);
+Option team_option(int64_t team, const vulkan::Device& device, bool spread_out = false);
 
 // Gives `loop` the operands `parts` in place of its outputs, and drops the side inputs.
 void redirect_outputs(Loop& loop, c10::ArrayRef<Operand> parts);

@@ -21,6 +21,8 @@ struct Tuning {
   int64_t ordered_steps;       // The longest walk that is quicker than a sort.
   int64_t team;                // The most invocations that share one result of a reduction.
   int64_t team_run;            // The fewest packets for one of them.
+  int64_t team_neighbours;     // Invocations that should read side by side, for different results.
+  int64_t reduce_loads;        // Packets that an invocation has under way.
   int64_t split_run;           // The fewest packets for one invocation that justify another pass.
   int64_t max_run;             // The most. It bounds rounding error and the length of loops.
   int64_t invocations;         // Enough to fill the device.
@@ -43,16 +45,23 @@ struct Tuning {
   int64_t staged_depth;      // the bytes of its depth,
   int64_t staged_groups;     // and the tiles that fill the device.
   int64_t matrix_subgroups;  // That share a tile on tensor cores.
-  int64_t product_band;      // Rows of tiles that run side by side.
-  int64_t split_depth;       // The least depth of a split product's piece.
-  int64_t max_steps;         // The most steps through the depth for one invocation.
+  int64_t matrix_rows;       // The most rows of that tile.
+  int64_t stages;
+  int64_t relayout_bytes;  // Up to this size of element, a convolution puts its channels last.
+  int64_t product_band;    // Rows of tiles that run side by side.
+  int64_t split_depth;     // The least depth of a split product's piece.
+  int64_t max_steps;       // The most steps through the depth for one invocation.
   int64_t refine_division;
 
   int64_t attention_lane_depth;  // The deepest head that an invocation keeps to itself.
-  int64_t attention_groups;      // Enough workgroups to fill the device.
-  int64_t attention_span;        // The fewest streamed rows that justify another.
-  int64_t attention_stretch;     // The most streamed elements of a side for one.
-  int64_t attention_launch;      // The most multiply-adds of a dispatch without tensor cores.
+  int64_t attention_subgroups;   // That share the streamed rows on tensor cores.
+  int64_t attention_step;        // Those rows, where the matrices' layout is known.
+  int64_t attention_back_step;
+  int64_t attention_sums;     // The registers of an invocation for its rows' sums.
+  int64_t attention_groups;   // Enough workgroups to fill the device.
+  int64_t attention_span;     // The fewest streamed rows that justify another.
+  int64_t attention_stretch;  // The most streamed elements of a side for one.
+  int64_t attention_launch;   // The most multiply-adds of a dispatch without tensor cores.
 };
 
 const Tuning& tuning_of(const vulkan::Device& device);

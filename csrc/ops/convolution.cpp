@@ -6,10 +6,12 @@
 #include <numeric>
 
 #include "csrc/kernels/product.h"
+#include "csrc/kernels/tuning.h"
 #include "csrc/ops/dtypes.h"
 #include "csrc/ops/memory.h"
 #include "csrc/ops/register.h"
 #include "csrc/ops/tensors.h"
+#include "csrc/runtime/device.h"
 
 namespace torch_ext::ops {
 namespace {
@@ -32,24 +34,30 @@ struct Convolution {
   int64_t wide_channels() const { return weight.size(1); }
 };
 
-int64_t stride_of(const Tensor& bias) {
-  return bias.defined() ? bias.stride(0) : 0;
-}
-
 // Gives the coordinate of the wide tensor along a spatial dimension, which starts in the padding.
 int pad_wide(Product& product, const Convolution& c, int64_t d) {
   product.shift({.left = -c.padding[d] * c.wide.stride(d + 2)});
   return product.add_coordinate(-c.padding[d], c.wide.size(d + 2));
 }
 
+// The product's batch and channels, which go from `input` to `output`. The weight has the output's
+// channels in dimension `output_dim`, and all groups in its first.
+Product channel_product(const Convolution& c, const Tensor& output, const Tensor& input,
+                        const Tensor& bias, int output_dim) {
+  const auto x = input.strides(), w = c.weight.strides(), y = output.strides();
+  const int64_t outputs = output.size(1) / c.groups, inputs = input.size(1) / c.groups;
+  const int64_t b = bias.defined() ? bias.stride(0) : 0;
+  Product product(output, input, c.weight, bias);
+  product.keep(input.size(0), {y[0], x[0]});
+  product.keep(c.groups, {outputs * y[1], inputs * x[1], c.narrow_channels() * w[0], outputs * b});
+  product.keep(outputs, {y[1], 0, w[output_dim], b});
+  product.sum(inputs, {0, x[1], w[1 - output_dim]});
+  return product;
+}
+
 void compute_narrow(const Convolution& c, const Tensor& bias) {
   const auto x = c.wide.strides(), w = c.weight.strides(), y = c.narrow.strides();
-  const int64_t outputs = c.narrow_channels(), inputs = c.wide_channels(), b = stride_of(bias);
-  Product product(c.narrow, c.wide, c.weight, bias);
-  product.keep(c.wide.size(0), {y[0], x[0]});
-  product.keep(c.groups, {outputs * y[1], inputs * x[1], outputs * w[0], outputs * b});
-  product.keep(outputs, {y[1], 0, w[0], b});
-  product.sum(inputs, {0, x[1], w[1]});
+  Product product = channel_product(c, c.narrow, c.wide, bias, 0);
   for (int64_t d = 0; d < c.rank(); ++d) {
     const int at = pad_wide(product, c, d);
     product.keep(c.narrow.size(d + 2), {y[d + 2], c.stride[d] * x[d + 2]}, {{at, c.stride[d]}});
@@ -103,15 +111,36 @@ void compute_wide(const Convolution& c, const Tensor& bias) {
     has_gaps |= c.weight.size(d + 2) < c.stride[d] || std::gcd(c.stride[d], c.dilation[d]) > 1;
   }
   if (has_gaps) bias.defined() ? c.wide.movedim(1, -1).copy_(bias) : c.wide.zero_();
-  const auto x = c.wide.strides(), w = c.weight.strides(), y = c.narrow.strides();
-  const int64_t inputs = c.narrow_channels(), outputs = c.wide_channels(), b = stride_of(bias);
-  Product product(c.wide, c.narrow, c.weight, bias);
-  product.keep(c.wide.size(0), {x[0], y[0]});
-  product.keep(c.groups, {outputs * x[1], inputs * y[1], inputs * w[0], outputs * b});
-  product.keep(outputs, {x[1], 0, w[1], b});
-  product.sum(inputs, {0, y[1], w[0]});
-  compute_phases(std::move(product), c, 0);
+  compute_phases(channel_product(c, c.wide, c.narrow, bias, 1), c, 0);
 }
+
+// Tensor cores outrun loads of single elements, so there a copy pays if it lets them load words.
+class Relayout {
+ public:
+  Relayout(const Tensor& input, const Tensor& weight, IntArrayRef stride, int64_t groups) {
+    constexpr int64_t kWord = 8;
+    const auto& tuning = kernels::tuning_of(runtime::device_at(input.device().index()));
+    const bool whole_planes = c10::multiply_integers(weight.sizes().slice(2)) == 1 &&
+                              c10::multiply_integers(stride) == 1 &&
+                              c10::multiply_integers(input.sizes().slice(2)) % (kWord / 2) == 0;
+    pays_ = input.element_size() <= tuning.relayout_bytes && !whole_planes &&
+            weight.size(0) / groups % kWord == 0 && weight.size(1) % kWord == 0;
+  }
+
+  Tensor of(const Tensor& tensor) const {
+    return pays_ ? tensor.movedim(1, -1).contiguous().movedim(-1, 1) : tensor;
+  }
+
+  // Where to compute a result before it is copied there.
+  Tensor before(const Tensor& result) const {
+    const Tensor last = result.movedim(1, -1);
+    if (!pays_ || last.is_contiguous()) return result;
+    return make_empty(last.sizes(), result.options()).movedim(-1, 1);
+  }
+
+ private:
+  bool pays_;
+};
 
 // Channels go last if either operand has them there. torch_ext/fake_tensors.py must agree.
 at::TensorOptions options_for(const Tensor& input, const Tensor& weight) {
@@ -149,10 +178,12 @@ Tensor convolution(const Tensor& input, const Tensor& weight,
                 ", the output size is too small");
   }
   Tensor output = make_empty(sizes, options_for(input, weight));
+  const Relayout relayout(input, weight, stride, groups);
+  const Tensor x = relayout.of(input), w = relayout.of(weight);
   if (transposed) {
-    compute_wide({output, input, weight, stride, padding, dilation, groups}, bias);
+    compute_wide({output, x, w, stride, padding, dilation, groups}, bias);
   } else {
-    compute_narrow({input, output, weight, stride, padding, dilation, groups}, bias);
+    compute_narrow({x, output, w, stride, padding, dilation, groups}, bias);
   }
   return output;
 }
@@ -164,9 +195,11 @@ std::tuple<Tensor, Tensor, Tensor> convolution_backward(
     std::array<bool, 3> wanted) {
   check_dtypes(input, weight, "weight");
   check_dtypes(input, gradient, "gradient");
+  const Relayout relayout(input, weight, stride, groups);
+  const Tensor slopes = wanted[0] || wanted[1] ? relayout.of(gradient) : gradient;
   const auto tie = [&](const Tensor& at_input, const Tensor& at_weight) {
-    return Convolution{transposed ? gradient : at_input,
-                       transposed ? at_input : gradient,
+    return Convolution{transposed ? slopes : at_input,
+                       transposed ? at_input : slopes,
                        at_weight,
                        stride,
                        padding,
@@ -176,11 +209,13 @@ std::tuple<Tensor, Tensor, Tensor> convolution_backward(
   Tensor of_input, of_weight, of_bias;
   if (wanted[0]) {
     of_input = make_empty(input.sizes(), options_for(input, weight));
-    (transposed ? compute_narrow : compute_wide)(tie(of_input, weight), {});
+    (transposed ? compute_narrow : compute_wide)(tie(of_input, relayout.of(weight)), {});
   }
   if (wanted[1]) {
     of_weight = make_empty(weight.sizes(), options_for(input, weight));
-    compute_weight(tie(input, of_weight));
+    const Tensor sums = relayout.before(of_weight);
+    compute_weight(tie(relayout.of(input), sums));
+    of_weight.copy_(sums);
   }
   if (wanted[2]) {
     c10::DimVector others{0};

@@ -275,7 +275,7 @@ void write(Places places, const at::Tensor& updates, Combine combine) {
   if (narrow && table_size <= kCopyRatio * view.numel()) {
     return write_widened(places, updates, combine);
   }
-  if (combine != Combine::Assign && view.numel() >= tuning.packet_threshold) {
+  if (combine != Combine::Assign && steps > 1 && view.numel() >= tuning.packet_threshold) {
     const int64_t shares = std::min({tuning.invocations / columns, view.size(dim),
                                      tuning.ordered_steps, view.numel() / table_size / kCopyRatio});
     if (shares > 1 && shares * columns >= tuning.ordered_columns) {

@@ -88,6 +88,10 @@ Weights scores_of(uint first) {
   Weights scores = products(A, first);
   EACH(r, ROWS) EACH(c, COLUMNS) scores[r][c] *= SCORE_SCALE;
   add_mask(first, scores);
+  // Most steps are visible as a whole, and tensor cores leave no time for needless tests.
+  bool is_whole = both(visible(own_row(first_own + BLOCK - 1)).x <= first,
+                       visible(own_row(first_own)).y >= first + STEP);
+  [[dont_flatten]] if (COOPERATIVE != 0 && is_whole) return scores;
   EACH(r, ROWS) {
     ivec2 seen = ivec2(visible(own_rows[r]) - streamed_index(first, 0));
     EACH(c, COLUMNS) {

@@ -29,10 +29,12 @@
 #include "lib/math.glsl"
 #endif
 
-// Read once. Lavapipe loses the address of spilled arguments in a loop that makes no trip.
+#if SOFTWARE_DEVICE
+// Lavapipe checks the bounds of each read of an argument. A copy keeps those out of the loops.
 Arguments held_arguments = args;
 #undef args
 #define args held_arguments
+#endif
 
 #define RESULT_A 0
 #define RESULT_B 1

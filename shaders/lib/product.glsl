@@ -34,12 +34,15 @@
 #include "lib/loop.glsl"
 #include "lib/accumulator.glsl"
 
-// A copy of the arguments keeps their reads out of the loops. Lavapipe checks the bounds of each,
-// and on a GPU they may have spilled into the host's memory.
+#if SOFTWARE_DEVICE
+// Lavapipe checks the bounds of each read of an argument. A copy keeps those out of the loops.
 Arguments given;
 void read_arguments() { given = args; }
 #undef args
 #define args given
+#else
+void read_arguments() {}
+#endif
 
 #define NOWHERE Spot(0, 0, 0, 0, 0)
 #define STRIDE(axis, part) args.axes[AXIS_WORDS * (axis) + 2 + part]
@@ -86,13 +89,14 @@ Tile tile_at(uint item, uint height, uint width) {
   return Tile(walk(start, BATCH_AXES, batch), (top + item % band) * height, item / band * width);
 }
 
-void give(Spot spot, T sum) {
+// A packet of neighbouring columns.
+void give(Spot spot, T sums[PACKET]) {
   LOAD_SIDE(spot);
-  GIVE(0, Accumulator(sum));
+  [[unroll]] for (int i = 0; i < PACKET; ++i) GIVE(i, Accumulator(sums[i]));
   STORE_OUTPUTS(spot);
 }
 
-void give(Spot batch, uint row, uint column, T sum) {
+void give(Spot batch, uint row, uint column, T sums[PACKET]) {
   Spot spot = walk(walk(batch, COLUMN_AXES, column), ROW_AXES, row);
-  if (row < args.rows && column < args.columns) give(spot, sum);
+  if (row < args.rows && column < args.columns) give(spot, sums);
 }

@@ -13,12 +13,8 @@
 
 uvec4 HELD[TURNS];
 
+#if !COOPERATIVE
 // The padding puts neighbouring lines into different banks.
-#if COOPERATIVE
-const uint PASTE(NAME, _pitch) = RUNS_IN_LINE + 1;
-const uint PASTE(NAME, _stage) = RUNS / RUNS_IN_LINE * (RUNS_IN_LINE + 1);
-shared uvec4 STAGED[STAGES * PASTE(NAME, _stage)];
-#else
 shared Quad STAGED[STAGES * TILE_DEPTH][EXTENT / 4 + 1];
 #endif
 
@@ -29,11 +25,13 @@ void PASTE(NAME, _fetch)(Spot batch, uint first_side, uint first_k) {
     [[unroll]] for (int i = 0; i < RUN; i += WORD / ELEMENT_SIZE) {
       uint line = run / RUNS_IN_LINE;
       uint along = run % RUNS_IN_LINE * RUN + i;
-      uint side = first_side + (ALONG_DEPTH != 0 ? line : along);
+      // Past the edge, the last word stands in. Its sums are never stored.
+      uint side = ALONG_DEPTH != 0 ? min(first_side + line, SIDE_COUNT - 1)
+                                   : min(first_side + along, SIDE_COUNT - WORD / ELEMENT_SIZE);
       uint k = first_k + (ALONG_DEPTH != 0 ? along : line);
       Spot spot = walk(walk(batch, SIDE_AXES, side), DEPTH_AXES, k);
-      if (side < SIDE_COUNT && k < args.depth && is_inside(OPERAND, spot[PLACE])) {
-        HELD[turn] = with_element(HELD[turn], i, LOAD_RAW(WORD, OPERAND, spot[OPERAND]));
+      if (k < args.depth && is_inside(OPERAND, spot[PLACE])) {
+        HELD[turn] = with_word(HELD[turn], i, WORD, LOAD_RAW(WORD, OPERAND, spot[OPERAND]));
       }
     }
   }
@@ -45,7 +43,7 @@ void PASTE(NAME, _share)(uint stage) {
     if (RUNS % WORKGROUP != 0 && run >= RUNS) return;
     uint line = run / RUNS_IN_LINE;
 #if COOPERATIVE
-    STAGED[stage * PASTE(NAME, _stage) + run + line] = HELD[turn];
+    staged[stage * STAGE_WORDS + PASTE(NAME, _start) + run + line] = HELD[turn];
 #else
     [[unroll]] for (int i = 0; i < RUN; ++i) {
       uint along = run % RUNS_IN_LINE * RUN + i;

@@ -1,7 +1,10 @@
-// Merges states: those of one packet, and those of a team of 2^team_shift neighbouring invocations.
+// Merges states: those of one packet, and those of a team of 2^team_shift invocations.
 // The order is fixed, and so are the bits. TEAM comes from team_option() in csrc/kernels/reduce.h.
 #define ALONE 0
 #define WITHIN_SUBGROUP 1
+#define SPREAD_OUT 3  // Neighbouring invocations belong to different teams.
+
+#define MEMBER_DISTANCE (TEAM == SPREAD_OUT ? WORKGROUP >> args.team_shift : 1)
 
 // A tree keeps both the chain of dependent steps and the rounding error short.
 Accumulator merge_packet(Accumulator states[PACKET]) {
@@ -41,15 +44,15 @@ shared Part team_parts[PARTS][WORKGROUP];
 // Gives every member the team's total. The whole workgroup must call it.
 Accumulator merge_team(Accumulator own) {
   Accumulator other;
-  uint team = 1u << args.team_shift;
+  uint reach = MEMBER_DISTANCE << args.team_shift;
 #if LANES > 1
-  for (uint distance = 1; distance < min(team, LANES); distance *= 2) {
+  for (uint distance = MEMBER_DISTANCE; distance < min(reach, LANES); distance *= 2) {
     [[unroll]] for (int p = 0; p < PARTS; ++p) other[p] = subgroupShuffleXor(own[p], distance);
     own = merge_partners(own, other, distance);
   }
 #endif
 #if CROSSES_SUBGROUPS
-  for (uint distance = LANES; distance < team; distance *= 2) {
+  for (uint distance = max(MEMBER_DISTANCE, LANES); distance < reach; distance *= 2) {
     [[unroll]] for (int p = 0; p < PARTS; ++p) team_parts[p][SELF] = own[p];
     barrier();
     [[unroll]] for (int p = 0; p < PARTS; ++p) other[p] = team_parts[p][SELF ^ distance];
