@@ -3,7 +3,8 @@
 import importlib
 from types import ModuleType
 
-from torch_ext._startup import DEVICE_NAME
+from torch_ext import _startup  # noqa: F401
+from torch_ext._names import DEVICE_NAME
 from torch_ext.fallback import fallback_counts, strict
 from torch_ext.memory_kinds import host_view, memory_kind, to_memory, use_memory
 from torch_ext.profiler import profile

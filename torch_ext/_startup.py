@@ -10,6 +10,7 @@ from torch.utils.backend_registration import (
 )
 
 from torch_ext import device
+from torch_ext._names import DEVICE_NAME
 from torch_ext._native import C
 from torch_ext.distributed import offer_gloo
 from torch_ext.fake_tensors import describe_layouts
@@ -17,18 +18,16 @@ from torch_ext.inductor import register_with_inductor
 from torch_ext.printing import format_on_the_host
 from torch_ext.serialization import accept_other_device_names
 
-DEVICE_NAME = os.environ.get("TORCH_EXT_DEVICE_NAME") or "privateuseone"
-
 rename_privateuse1_backend(DEVICE_NAME)
 torch._register_device_module(DEVICE_NAME, device)
 generate_methods_for_privateuse1_backend(for_storage=True)
 C.set_strict(os.environ.get("TORCH_EXT_STRICT", "") not in ("", "0"))
 atexit.register(C.drain)
 accept_other_device_names()
-offer_gloo(DEVICE_NAME)
+offer_gloo()
 C.offer_graphs_to_pytorch()
-format_on_the_host(DEVICE_NAME)
-describe_layouts(DEVICE_NAME)
+format_on_the_host()
+describe_layouts()
 register_with_inductor()
 # transformers looks for kernels on its hub by default, and raises for a device that has none.
 os.environ.setdefault("USE_HUB_KERNELS", "0")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from torch_ext._indices import CURRENT, DeviceLike, index_of
+from torch_ext._names import CURRENT, DEVICE_NAME, DeviceLike, index_of
 from torch_ext._native import C
 from torch_ext.graphs import *  # noqa: F403
 from torch_ext.memory import *  # noqa: F403
@@ -85,8 +85,7 @@ class device_of(device):
     """Selects the device of a tensor or storage. One on the CPU changes nothing."""
 
     def __init__(self, owner: torch.Tensor | torch.UntypedStorage) -> None:
-        ours = owner.device.type == torch._C._get_privateuse1_backend_name()
-        super().__init__(owner.device if ours else None)
+        super().__init__(owner.device if owner.device.type == DEVICE_NAME else None)
 
 
 def get_device_properties(device: DeviceLike = None) -> DeviceProperties:

@@ -4,10 +4,11 @@ import atexit
 
 from torch.distributed import Backend
 
+from torch_ext._names import DEVICE_NAME
 from torch_ext._native import C
 
 
-def offer_gloo(device_name: str) -> None:
-    Backend.backend_capability[Backend.GLOO].append(device_name)
-    Backend.default_device_backend_map[device_name] = Backend.GLOO
+def offer_gloo() -> None:
+    Backend.backend_capability[Backend.GLOO].append(DEVICE_NAME)
+    Backend.default_device_backend_map[DEVICE_NAME] = Backend.GLOO
     atexit.register(C.outwait_collectives)

@@ -7,6 +7,8 @@ import torch
 from torch._prims_common import suggest_memory_format
 from torch._subclasses.fake_impls import op_implementations_dict
 
+from torch_ext._names import DEVICE_NAME
+
 aten = torch.ops.aten
 
 
@@ -25,20 +27,20 @@ _RESULTS: dict[Any, Callable[..., torch.Tensor]] = {
 }
 
 
-def _only_for(device_name: str, result: Callable[..., torch.Tensor]) -> Callable[..., Any]:
+def _on_the_device(result: Callable[..., torch.Tensor]) -> Callable[..., Any]:
     def predict(mode: Any, operator: Any, x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
         with mode:
-            return result(x, *args, **kwargs) if x.device.type == device_name else NotImplemented
+            return result(x, *args, **kwargs) if x.device.type == DEVICE_NAME else NotImplemented
 
     return predict
 
 
-def _describe_convolutions(device_name: str) -> None:
+def _describe_convolutions() -> None:
     """PyTorch assumes that an outside device's convolutions never give channels_last."""
     for_others = torch._C._conv_determine_backend_memory_format
 
     def memory_format(x: torch.Tensor, weight: torch.Tensor, backend: Any) -> torch.memory_format:
-        if x.device.type != device_name:
+        if x.device.type != DEVICE_NAME:
             return for_others(x, weight, backend)
         of_input = suggest_memory_format(x)
         return suggest_memory_format(weight) if of_input == torch.contiguous_format else of_input
@@ -46,8 +48,8 @@ def _describe_convolutions(device_name: str) -> None:
     torch._C._conv_determine_backend_memory_format = memory_format  # type: ignore[assignment]
 
 
-def describe_layouts(device_name: str) -> None:
+def describe_layouts() -> None:
     """The device gives the CPU's, where PyTorch expects CUDA's."""
-    _describe_convolutions(device_name)
+    _describe_convolutions()
     for operator, result in _RESULTS.items():
-        op_implementations_dict[operator] = _only_for(device_name, result)
+        op_implementations_dict[operator] = _on_the_device(result)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import torch
 
-from torch_ext._indices import CURRENT
+from torch_ext._names import CURRENT
 from torch_ext._native import C
 from torch_ext.streams import Stream, StreamContext
 

@@ -8,7 +8,7 @@ from lightning.pytorch.plugins import MixedPrecision
 from lightning.pytorch.strategies import SingleDeviceStrategy
 
 from torch_ext import device as devices
-from torch_ext._startup import DEVICE_NAME
+from torch_ext._names import DEVICE_NAME
 
 
 class VulkanAccelerator(Accelerator):

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch.accelerator import empty_cache
 
-from torch_ext._indices import DeviceLike, index_of
+from torch_ext._names import DeviceLike, index_of
 from torch_ext._native import C
 
 __all__ = [

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import torch
 
+from torch_ext._names import DEVICE_NAME
 from torch_ext._native import C
 
 Kind: TypeAlias = Literal["device", "shared", "host"]
@@ -30,10 +31,9 @@ def use_memory(kind: Kind) -> Iterator[None]:
 
 def to_memory(tensor: torch.Tensor, kind: Kind) -> torch.Tensor:
     """Like `Tensor.to`: a copy, unless the tensor is on the device in that kind already."""
-    name = torch._C._get_privateuse1_backend_name()
     with use_memory(kind):
-        if tensor.device.type != name:
-            return tensor.to(name)
+        if tensor.device.type != DEVICE_NAME:
+            return tensor.to(DEVICE_NAME)
         return tensor if memory_kind(tensor) == kind else tensor.clone()
 
 

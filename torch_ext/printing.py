@@ -9,12 +9,14 @@ from typing import Any
 import torch
 from torch import _tensor_str
 
+from torch_ext._names import DEVICE_NAME
 
-def format_on_the_host(device_name: str) -> None:
+
+def format_on_the_host() -> None:
     formatter: Any = _tensor_str._Formatter
     measure = formatter.__init__
 
     def measure_on_the_host(self: object, shown: torch.Tensor) -> None:
-        measure(self, shown.cpu() if shown.device.type == device_name else shown)
+        measure(self, shown.cpu() if shown.device.type == DEVICE_NAME else shown)
 
     formatter.__init__ = measure_on_the_host

@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch.serialization import STORAGE, default_restore_location, register_package
 
+from torch_ext._names import DEVICE_NAME
+
 _AFTER_PYTORCHS_OWN = 100
 # Every PyTorch parses this name, with or without this package, and after any rename.
 _PERMANENT_NAME = "privateuseone"
@@ -34,19 +36,14 @@ def _restore(storage: STORAGE, location: str) -> STORAGE | None:
     if not _is_another_name(location):
         return None
     _, colon, index = location.partition(":")
-    here = torch._C._get_privateuse1_backend_name() + colon + index
-    restored: STORAGE = default_restore_location(storage, here)
+    restored: STORAGE = default_restore_location(storage, DEVICE_NAME + colon + index)
     return restored
-
-
-def _is_ours(device: torch.device) -> bool:
-    return device.type == torch._C._get_privateuse1_backend_name()
 
 
 def _reduce_tensor(tensor: torch.Tensor, protocol: int) -> object:
     """Saves a sparse tensor as its members. PyTorch would save a CPU copy with the device's name,
     which no other name can load, and which the legacy format uploads before it has read it."""
-    if tensor.layout in (torch.strided, torch.jagged) or not _is_ours(tensor.device):
+    if tensor.layout in (torch.strided, torch.jagged) or tensor.device.type != DEVICE_NAME:
         return _pytorchs_reduce(tensor, protocol)
     rebuild, (layout, members) = _pytorchs_reduce(tensor.cpu(), protocol)
     return rebuild, (
@@ -56,7 +53,7 @@ def _reduce_tensor(tensor: torch.Tensor, protocol: int) -> object:
 
 
 def _reduce_device(device: torch.device) -> tuple[type[torch.device], tuple[object, ...]]:
-    name = _PERMANENT_NAME if _is_ours(device) else device.type
+    name = _PERMANENT_NAME if device.type == DEVICE_NAME else device.type
     return torch.device, (name,) if device.index is None else (name, device.index)
 
 

@@ -4,7 +4,7 @@ from typing import Self
 
 import torch
 
-from torch_ext._indices import DeviceLike, index_of
+from torch_ext._names import DEVICE_NAME, DeviceLike, index_of
 from torch_ext._native import C
 
 __all__ = [
@@ -30,7 +30,7 @@ class Stream(torch.Stream):
     def __new__(cls, device: DeviceLike = None, priority: int = 0, **identity: int) -> Self:
         if identity:
             return super().__new__(cls, **identity)
-        place = torch.device(torch._C._get_privateuse1_backend_name(), index_of(device))
+        place = torch.device(DEVICE_NAME, index_of(device))
         return super().__new__(cls, place, priority=priority)
 
     @property

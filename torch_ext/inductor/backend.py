@@ -19,6 +19,7 @@ from torch._inductor.virtualized import V
 from torch.fx import GraphModule
 
 from torch_ext import device
+from torch_ext._names import DEVICE_NAME
 from torch_ext.inductor.graph_pass import PrepareGraph
 from torch_ext.inductor.replay import replay_statements
 from torch_ext.inductor.scheduling import Scheduling
@@ -82,13 +83,13 @@ class SubgraphWrapper(Wrapper, SubgraphPythonWrapperCodegen):
     pass
 
 
-def _keep_layouts(name: str) -> None:
+def _keep_layouts() -> None:
     """For cuDNN's sake, Inductor would copy each weight and its gradient to another layout."""
     for_others = GraphLowering.decide_layout_opt
 
     def prefers_channels_last(gm: GraphModule, *, is_inference: bool) -> bool:
         if (
-            any(x.type == name for x in get_all_devices(gm))
+            any(x.type == DEVICE_NAME for x in get_all_devices(gm))
             and not config.force_layout_optimization
         ):
             return False
@@ -98,9 +99,8 @@ def _keep_layouts(name: str) -> None:
 
 
 def register() -> None:
-    name = torch._C._get_privateuse1_backend_name()
-    _keep_layouts(name)
-    register_interface_for_device(name, Interface)
+    _keep_layouts()
+    register_interface_for_device(DEVICE_NAME, Interface)
     get_device_op_overrides("cpu")  # PyTorch 2.11 loads its own only while it has none.
-    register_device_op_overrides(name, Statements())
-    register_backend_for_device(name, Scheduling, Wrapper, device_custom_pass=PrepareGraph())
+    register_device_op_overrides(DEVICE_NAME, Statements())
+    register_backend_for_device(DEVICE_NAME, Scheduling, Wrapper, device_custom_pass=PrepareGraph())

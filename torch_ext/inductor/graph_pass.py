@@ -15,6 +15,7 @@ from torch.fx import GraphModule, Node
 from torch.fx.node import has_side_effect
 from torch.utils import _pytree as pytree
 
+from torch_ext._names import DEVICE_NAME
 from torch_ext._native import C
 from torch_ext.inductor.functions import FUNCTIONS
 
@@ -47,8 +48,7 @@ def _tensors(node: Node) -> list[torch.Tensor]:
 
 
 def _on_device(node: Node) -> bool:
-    name = torch._C._get_privateuse1_backend_name()
-    return any(tensor.device.type == name for tensor in _tensors(node))
+    return any(tensor.device.type == DEVICE_NAME for tensor in _tensors(node))
 
 
 def _is_host_scalar(node: Node) -> bool:

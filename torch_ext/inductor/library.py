@@ -82,7 +82,7 @@ def _of_one_type(dtype: torch.dtype, functions: list[Function], refine_division:
 
 @functools.cache
 def library_files(functions: tuple[Function, ...], refine_division: bool) -> dict[str, str]:
-    """ "library.glsl", which defines the functions, and what it includes under include guards."""
+    """The file library.glsl, which defines the functions, and what it includes, under guards."""
     dtypes = dict.fromkeys(function.dtype for function in functions)
     library = "".join(
         _of_one_type(dtype, [f for f in functions if f.dtype == dtype], refine_division)

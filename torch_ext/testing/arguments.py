@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from torch_ext._startup import DEVICE_NAME
+from torch_ext._names import DEVICE_NAME
 
 CPU = torch.device("cpu")
 DEVICE = torch.device(DEVICE_NAME)

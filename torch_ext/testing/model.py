@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from torch_ext._startup import DEVICE_NAME
+from torch_ext._names import DEVICE_NAME
 from torch_ext.testing.arguments import CPU, Mover, describe_call
 from torch_ext.testing.run import leaves_of
 from torch_ext.testing.values import Tolerance, as_tensor

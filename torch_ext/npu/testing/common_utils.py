@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
-from torch_ext._indices import DeviceLike
+from torch_ext._names import DeviceLike
 from torch_ext.device import device_count, set_device
 from torch_ext.npu.formats import Format, npu_format_cast_
 from torch_ext.npu.testing.rules import Array

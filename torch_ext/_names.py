@@ -1,5 +1,6 @@
-"""The ways in which users name a device."""
+"""The device's name, and the ways in which users pick one device."""
 
+import os
 from typing import TypeAlias
 
 import torch
@@ -8,6 +9,7 @@ from torch_ext._native import C
 
 DeviceLike: TypeAlias = torch.device | str | int | None
 
+DEVICE_NAME = os.environ.get("TORCH_EXT_DEVICE_NAME") or "privateuseone"
 CURRENT = -1
 
 
@@ -15,8 +17,7 @@ def index_of(device: DeviceLike) -> int:
     """None, a negative index and a name without an index all mean the current device."""
     if isinstance(device, str | torch.device):
         parsed = torch.device(device)
-        name = torch._C._get_privateuse1_backend_name()
-        if parsed.type != name:
-            raise ValueError(f"Expected a {name} device, but got: {device}")
+        if parsed.type != DEVICE_NAME:
+            raise ValueError(f"Expected a {DEVICE_NAME} device, but got: {device}")
         device = parsed.index
     return C.current_device() if device is None or device < 0 else device
