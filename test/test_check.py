@@ -1,8 +1,10 @@
 """`python -m torch_ext check`."""
 
+import atexit
 import os
 import re
 import time
+from contextlib import closing
 from functools import partial
 from multiprocessing.connection import Connection
 
@@ -13,6 +15,7 @@ import torch_ext
 from torch_ext.__main__ import main
 from torch_ext._native import C
 from torch_ext.check import full
+from torch_ext.check.worker import Worker
 from torch_ext.testing import assert_matches_cpu
 
 
@@ -57,6 +60,14 @@ def test_the_report_outlives_wrong_crashing_and_hanging_cases(monkeypatch, capsy
     assert "FAILED crash: The process died: Aborted" in printed
     assert "FAILED hang: No answer after" in printed
     assert printed.endswith("still here\n\n1 passed, 3 failed\n")
+
+
+def test_the_worker_cleans_up_after_itself(tmp_path):
+    folder = tmp_path / "removed at exit"
+    folder.mkdir()
+    with closing(Worker(600)) as worker:
+        assert worker.run(partial(atexit.register, folder.rmdir)).passed
+    assert not folder.exists()
 
 
 def test_an_unknown_group_is_refused(capsys):

@@ -6,6 +6,7 @@ import transformers
 from architectures import ARCHITECTURES, Task
 
 from torch_ext import DEVICE_NAME
+from torch_ext.check import workloads
 
 STEPS = 50
 TEXT = {
@@ -69,19 +70,8 @@ def test_outputs_and_gradients(build):
 
 
 def losses_of(task, steps, half=None, rate=1e-3):
-    device = task.target.device.type
     optimizer = torch.optim.AdamW(task.model.parameters(), rate)
-    scaler = torch.GradScaler(device, init_scale=1024, enabled=half == torch.float16)
-    losses = []
-    for _ in range(steps):
-        with torch.autocast(device, half, enabled=half is not None):
-            loss = task.loss()
-        scaler.scale(loss).backward()
-        scaler.step(optimizer)
-        scaler.update()
-        optimizer.zero_grad()
-        losses.append(loss.detach())
-    return torch.stack(losses).cpu()
+    return workloads.losses_of(task.loss, optimizer, steps, half)
 
 
 @pytest.mark.parametrize("name", ["llama", "resnet", "lstm"])

@@ -3,11 +3,14 @@
 import multiprocessing
 import signal
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import NamedTuple
 
 Task = Callable[[], str | None]
+
+_SECONDS_TO_EXIT = 3
 
 
 class Outcome(NamedTuple):
@@ -15,19 +18,19 @@ class Outcome(NamedTuple):
     text: str
 
 
+def _outcome_of(task: Task) -> Outcome:
+    try:
+        return Outcome(True, task() or "")
+    except Exception as error:
+        return Outcome(False, f"{type(error).__name__}: {error}")
+
+
 def _serve(connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    connection.send("ready")  # Starting up does not count against a task's time.
-    while True:
-        try:
-            task = connection.recv()
-        except EOFError:  # The parent was killed.
-            return
-        try:
-            outcome = Outcome(True, task() or "")
-        except Exception as error:
-            outcome = Outcome(False, f"{type(error).__name__}: {error}")
-        connection.send(outcome)
+    with suppress(EOFError, ConnectionError):  # The parent has finished, or was interrupted.
+        connection.send("ready")  # Starting up does not count against a task's time.
+        while True:
+            connection.send(_outcome_of(connection.recv()))
 
 
 class Worker:
@@ -52,6 +55,9 @@ class Worker:
 
     def close(self) -> None:
         if self._process is not None:
+            # A killed process would leave its semaphores behind, and Python would warn of them.
+            self._connection.close()
+            self._process.join(_SECONDS_TO_EXIT)
             self._process.kill()
             self._process.join()
             self._process = None

@@ -1,6 +1,7 @@
 """The full check's cases for whole programs: training, the runtime and the compiler."""
 
 import copy
+from collections.abc import Callable
 
 import torch
 from torch import nn
@@ -10,14 +11,19 @@ from torch_ext import DEVICE_NAME, device, host_view, to_memory
 from torch_ext.check.engines import Cases, named
 
 
-def _train(model: nn.Module, x: torch.Tensor, place: str, half: bool) -> torch.Tensor:
-    model, x = copy.deepcopy(model).to(place), x.to(place)
-    optimizer = torch.optim.AdamW(model.parameters(), lr=0.003, fused=True)
-    scaler = torch.GradScaler(place, init_scale=256, enabled=half)
+def losses_of(
+    loss_of_step: Callable[[], torch.Tensor],
+    optimizer: torch.optim.Optimizer,
+    steps: int,
+    half: torch.dtype | None = None,
+) -> torch.Tensor:
+    """Trains where the parameters are, under autocast if `half` is given."""
+    place = optimizer.param_groups[0]["params"][0].device.type
+    scaler = torch.GradScaler(place, init_scale=256, enabled=half == torch.float16)
     losses = []
-    for _ in range(4):
-        with torch.autocast(place, torch.float16, enabled=half):
-            loss = nn.functional.mse_loss(model(x), x.flip(2))
+    for _ in range(steps):
+        with torch.autocast(place, half, enabled=half is not None):
+            loss = loss_of_step()
         scaler.scale(loss).backward()
         scaler.step(optimizer)
         scaler.update()
@@ -26,19 +32,25 @@ def _train(model: nn.Module, x: torch.Tensor, place: str, half: bool) -> torch.T
     return torch.stack(losses).cpu()
 
 
-def _compare_training(half: bool, rtol: float) -> None:
+def _train(model: nn.Module, x: torch.Tensor, place: str, half: torch.dtype | None) -> torch.Tensor:
+    model, x = copy.deepcopy(model).to(place), x.to(place)
+    optimizer = torch.optim.AdamW(model.parameters(), lr=0.003, fused=True)
+    return losses_of(lambda: nn.functional.mse_loss(model(x), x.flip(2)), optimizer, 4, half)
+
+
+def _compare_training(half: torch.dtype | None, rtol: float) -> None:
     model = nn.TransformerEncoderLayer(64, 2, 128, dropout=0, batch_first=True)
     x = torch.randn(4, 24, 64)
-    expected = _train(model, x, "cpu", half=False)
+    expected = _train(model, x, "cpu", half=None)
     assert_close(_train(model, x, DEVICE_NAME, half), expected, rtol=rtol, atol=0)
 
 
 def transformer() -> None:
-    _compare_training(half=False, rtol=1e-4)
+    _compare_training(half=None, rtol=1e-4)
 
 
 def mixed_precision() -> None:
-    _compare_training(half=True, rtol=3e-3)
+    _compare_training(half=torch.float16, rtol=3e-3)
 
 
 def transfers() -> None:
