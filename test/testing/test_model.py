@@ -1,3 +1,6 @@
+import site
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -60,3 +63,12 @@ def test_takes_a_tolerance(wrong_double):
         wrong_double(sample(5).to(DEVICE))
     assert report.checked > 0
     assert report.first is None
+
+
+def test_the_line_is_the_users_even_inside_an_installed_package(wrong_double):
+    library = {}
+    installed = Path(site.getsitepackages()[0], "models.py")
+    exec(compile("def call(f, x): return f(x)", installed, "exec"), library)
+    with compare_with_cpu() as report:
+        library["call"](wrong_double, sample(5).to(DEVICE))
+    assert __file__ in report.first.source

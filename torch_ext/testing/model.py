@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import site
 import sysconfig
 import traceback
 from collections.abc import Iterator
@@ -16,7 +17,13 @@ from torch_ext.testing.arguments import CPU, Mover, describe_call
 from torch_ext.testing.run import leaves_of
 from torch_ext.testing.values import Tolerance, as_tensor
 
-_LIBRARIES = (Path(torch.__file__).parent, Path(__file__).parents[1], sysconfig.get_path("stdlib"))
+_LIBRARIES = (
+    Path(torch.__file__).parent,
+    Path(__file__).parents[1],
+    sysconfig.get_path("stdlib"),
+    site.getusersitepackages(),
+    *site.getsitepackages(),
+)
 
 # Their results are uninitialised or are not numbers, or they exist to manage the device.
 _UNCOMPARABLE = ("empty", "new_empty", "resize_", "set_", "record_stream", "is_pinned", "_pin")
@@ -128,6 +135,5 @@ def _origin() -> tuple[str, str | None]:
     node: Any = torch._C._current_autograd_node()
     stack = (node and node.metadata.get("traceback_")) or traceback.format_stack()
     frames = [frame.strip() for frame in stack]
-    # The standard library's folder holds site-packages, so installed models are passed over too.
     users = [f for f in frames if not f.startswith(tuple(f'File "{path}/' for path in _LIBRARIES))]
     return (users or frames)[-1], node.name() if node else None
