@@ -16,6 +16,7 @@ from torch_ext.distributed import offer_gloo
 from torch_ext.fake_tensors import describe_layouts
 from torch_ext.inductor import register_with_inductor
 from torch_ext.printing import format_on_the_host
+from torch_ext.recomputation import repeat_random_operators
 from torch_ext.serialization import accept_other_device_names
 
 rename_privateuse1_backend(DEVICE_NAME)
@@ -28,6 +29,7 @@ offer_gloo()
 C.offer_graphs_to_pytorch()
 format_on_the_host()
 describe_layouts()
+repeat_random_operators()
 register_with_inductor()
 # transformers looks for kernels on its hub by default, and raises for a device that has none.
 os.environ.setdefault("USE_HUB_KERNELS", "0")

@@ -57,6 +57,8 @@ def test_the_cache_serves_only_the_same_generator_and_capabilities(monkeypatch):
     devices = [device | {"max_range": 1} for device in C.describe_physical_devices()]
     monkeypatch.setattr(C, "describe_physical_devices", lambda: devices)
     assert hits() == 0
+    monkeypatch.setenv("TORCH_EXT_VISIBLE_DEVICES", "0,0,0")
+    assert hits() == 0
     files = C.shader_files() | {"fused.comp": ""}
     monkeypatch.setattr(C, "shader_files", lambda: files)
     assert hits() == 0

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,6 @@ _NOT_GENERATED = {
     aten.ldexp,
     aten.nextafter,
     aten.polygamma,
-    inductor_prims.randint.overloadpacket,
 }
 
 
@@ -147,7 +147,8 @@ def fingerprint() -> str:
     sources = [path.read_text() for path in sorted(Path(__file__).parent.glob("*.py"))]
     devices = C.describe_physical_devices() if C.device_count() else []
     limits = [(device["capabilities"], device["max_range"]) for device in devices]
-    return hashlib.sha256(repr((sources, C.shader_files(), limits)).encode()).hexdigest()
+    visible = os.environ.get("TORCH_EXT_VISIBLE_DEVICES")  # Says whose limits an index has.
+    return hashlib.sha256(repr((sources, C.shader_files(), limits, visible)).encode()).hexdigest()
 
 
 class PrepareGraph(CustomGraphModulePass):

@@ -133,6 +133,24 @@ class _Tracer:
     def randn(self, seed: Value, offset: Value) -> Value:
         return self.rand(seed, offset, "randn")
 
+    def _random_bits(self, seed: Value, offset: Value) -> Value:
+        """An int64 from three floats of one Philox block, which have 24 random bits each."""
+        compute, bits = self._arithmetic, self.constant(0, torch.int64)
+        first = compute("mul", self._build.cast(offset, torch.int64), 4)
+        for k in range(3):
+            digit = compute("mul", self.rand(seed, compute("add", first, k)), 2**24)
+            bits = compute("add", compute("mul", bits, 2**24), self._build.cast(digit, torch.int64))
+        return bits
+
+    def randint64(self, seed: Value, offset: Value, low: Value, high: Value) -> Value:
+        compute, bits = self._arithmetic, self._random_bits(seed, offset)
+        count = compute("sub", high, low)
+        among_few = compute("remainder", bits, compute("maximum", count, 1))
+        # A count of 2^63 or more has wrapped. As unsigned, the bits exceed it at most once.
+        exceeds = self._build.all_of(compute("lt", bits, 0), compute("ge", bits, count))
+        among_many = self.where(exceeds, compute("sub", bits, count), bits)
+        return compute("add", low, self.where(compute("gt", count, 0), among_few, among_many))
+
     def where(self, condition: Value, a: Value, b: Value) -> Value:
         return self._build.where(condition, a, b)
 

@@ -1,10 +1,14 @@
 """Runs a program with eager operators on the device, where no one shader can."""
 
 import functools
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
+
+from torch_ext._native import C
+from torch_ext.shaders import Kernel, compile_shader
 
 _BLOCK = 2**20  # Elements at a time, since every value takes memory.
 
@@ -36,6 +40,23 @@ def _flat(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.as_strided([count], [1]) if count > 0 else tensor.new_empty(1)
 
 
+@functools.cache
+def _sampler(op: str) -> Kernel:
+    """Draws what a fused kernel would from a seed, since a backward pass may draw it again."""
+    files = C.shader_files()
+    library = files["lib/random.glsl"] + files["ops/seeded.glsl"]
+    # The files have no include guards, and a user's kernel has the math already.
+    library = re.sub('#include "lib/(math|random).glsl"', "", library)
+    kernel: Kernel = compile_shader(f"""
+        #define OP_{op}
+        {library}
+        kernel void draw(Output y, Input seeds, Input places) {{
+          store(y, THREAD, op(load_int64(seeds, THREAD), load_int64(places, THREAD)));
+        }}
+    """).draw
+    return kernel
+
+
 def _evaluate(
     step: Step, operands: list[Any], given: list[Any], x: torch.Tensor, r: torch.Tensor
 ) -> Any:
@@ -59,7 +80,10 @@ def _evaluate(
         case "check":
             return x.new_zeros(1)[operands[0].flatten().long()]  # Faults where that is 1.
         case "rand" | "randn":
-            return getattr(torch, op)(operands[1].shape, dtype=dtype, device=x.device)
+            seeds, places = torch.broadcast_tensors(*operands)
+            drawn = torch.empty(places.shape, dtype=dtype, device=x.device)
+            _sampler(op)(drawn, seeds, places, dtype=dtype)
+            return drawn
         case "fold":
             fold = _FOLDS.get(detail) or getattr(torch, detail)
             return fold(operands[0].expand(shape), dim=1, keepdim=True)
