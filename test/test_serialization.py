@@ -89,6 +89,14 @@ def test_map_location(source, location, target):
     assert loaded.is_meta or loaded.tolist() == [0, 1, 2]
 
 
+def test_a_generators_state_may_be_loaded_onto_the_device():
+    module = torch.get_device_module(DEVICE)
+    state = saved_and_loaded(module.get_rng_state(), {"map_location": DEVICE})
+    expected = torch.rand(3, device=DEVICE).tolist()
+    module.set_rng_state(state)
+    assert torch.rand(3, device=DEVICE).tolist() == expected
+
+
 @pytest.mark.parametrize(
     ("location", "error"),
     [

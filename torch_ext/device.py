@@ -7,6 +7,7 @@ import torch
 
 from torch_ext._names import CURRENT, DEVICE_NAME, DeviceLike, index_of
 from torch_ext._native import C
+from torch_ext._untraced import untraced
 from torch_ext.graphs import *  # noqa: F403
 from torch_ext.memory import *  # noqa: F403
 from torch_ext.streams import *  # noqa: F403
@@ -59,10 +60,12 @@ def _is_in_bad_fork() -> bool:
     return C.in_forked_child()
 
 
+@untraced
 def current_device() -> int:
     return C.current_device()
 
 
+@untraced
 def set_device(device: DeviceLike) -> None:
     C.set_device(index_of(device))
 
@@ -73,10 +76,12 @@ class device:
     def __init__(self, device: DeviceLike) -> None:
         self._device = device
 
+    @untraced
     def __enter__(self) -> None:
         self._previous = current_device()
         set_device(self._device)
 
+    @untraced
     def __exit__(self, *exception: object) -> None:
         set_device(self._previous)
 
@@ -137,7 +142,8 @@ def get_rng_state(device: DeviceLike = None) -> torch.Tensor:
 
 
 def set_rng_state(new_state: torch.Tensor, device: DeviceLike = None) -> None:
-    C.default_generator(index_of(device)).set_state(new_state)
+    """The state may be on a device, where a checkpoint's `map_location` has put it."""
+    C.default_generator(index_of(device)).set_state(new_state.cpu())
 
 
 def get_rng_state_all() -> list[torch.Tensor]:

@@ -6,6 +6,7 @@ import torch
 
 from torch_ext._names import DEVICE_NAME, DeviceLike, index_of
 from torch_ext._native import C
+from torch_ext._untraced import untraced
 
 __all__ = [
     "Event",
@@ -27,6 +28,7 @@ Event = torch.Event
 class Stream(torch.Stream):
     """A queue of work on one device. A negative priority is the urgent one."""
 
+    @untraced
     def __new__(cls, device: DeviceLike = None, priority: int = 0, **identity: int) -> Self:
         if identity:
             return super().__new__(cls, **identity)
@@ -47,16 +49,19 @@ def _numbered(number: int, index: int) -> Stream:
     return Stream(stream_id=number, device_index=index, device_type=_DEVICE_TYPE)
 
 
+@untraced
 def default_stream(device: DeviceLike = None) -> Stream:
     return _numbered(0, index_of(device))
 
 
+@untraced
 def current_stream(device: DeviceLike = None) -> Stream:
     """Each thread has its own on each device, and starts with the default one."""
     index = index_of(device)
     return _numbered(torch.accelerator.current_stream(index).stream_id, index)
 
 
+@untraced
 def set_stream(stream: torch.Stream | None) -> None:
     """Select the stream, and its device."""
     if stream is not None:
@@ -69,11 +74,13 @@ class StreamContext:
     def __init__(self, stream: torch.Stream | None) -> None:
         self.stream = stream
 
+    @untraced
     def __enter__(self) -> None:
         if self.stream is not None:
             self._previous = current_stream(self.stream.device), current_stream()
             set_stream(self.stream)
 
+    @untraced
     def __exit__(self, *exception: object) -> None:
         if self.stream is not None:
             for previous in self._previous:
@@ -84,6 +91,7 @@ def stream(stream: torch.Stream | None) -> StreamContext:
     return StreamContext(stream)
 
 
+@untraced
 def synchronize(device: DeviceLike = None) -> None:
     """Wait for all streams of the device, and raise any fault that a shader has reported."""
     C.synchronize(index_of(device))

@@ -1,4 +1,5 @@
 import copy
+import gc
 
 import pytest
 import torch
@@ -50,6 +51,30 @@ def test_training_with_two_forward_passes_in_flight_and_kept_gradients(replays):
     assert len(replays) >= 16
     plain = train(twin, torch.compile(lambda x: twin(x).square().mean()))
     torch.testing.assert_close(replayed, plain, rtol=0, atol=0)
+
+
+def test_an_input_that_is_read_beyond_its_elements_is_never_copied():
+    compiled = replaying(lambda x: x.unsqueeze(0).as_strided([4], [1]) * 2)
+    wholes = [torch.arange(8.0, device=DEVICE) + k for k in range(6)] * 2
+    assert [compiled(x[:2]).tolist() for x in wholes] == [(x[:4] * 2).tolist() for x in wholes]
+
+
+def test_a_reset_frees_the_captures_but_no_gradient(replays):
+    def reserved():
+        gc.collect()
+        module.empty_cache()
+        return module.memory_reserved()
+
+    scale = torch.ones(1, device=DEVICE, requires_grad=True)
+    x = torch.zeros(2**23, device=DEVICE)
+    before = reserved()
+    compiled = replaying(lambda: (x.cumsum(0) + scale).sum())
+    for _ in range(4):
+        (gradient,) = torch.autograd.grad(compiled(), scale)
+    assert replays and reserved() >= before + x.nbytes
+    replays.clear()
+    torch.compiler.reset()
+    assert reserved() < before + x.nbytes and gradient.item() == x.numel()
 
 
 def test_what_cannot_be_captured_still_runs(replays, caplog):

@@ -21,32 +21,24 @@ from torch.fx import GraphModule
 from torch_ext import device
 from torch_ext._names import DEVICE_NAME
 from torch_ext.inductor.graph_pass import PrepareGraph
-from torch_ext.inductor.replay import replay_statements
+from torch_ext.inductor.replay import forget_captures, replay_statements
 from torch_ext.inductor.scheduling import Scheduling
+from torch_ext.inductor.streams import skip_functions_with_streams
 
 
 class Interface(DeviceInterface):
     class Worker(DeviceInterface.Worker):
+        current_device = staticmethod(device.current_device)
+
         @staticmethod
         def get_device_properties(device: Any = None) -> SimpleNamespace:
             # Inductor reads this to split reductions, which our kernels do for themselves.
             return SimpleNamespace(multi_processor_count=1)
 
-    @staticmethod
-    def current_device() -> int:
-        return device.current_device()
-
-    @staticmethod
-    def device_count() -> int:
-        return device.device_count()
-
-    @staticmethod
-    def is_available() -> bool:
-        return device.is_available()
-
-    @staticmethod
-    def synchronize(device: Any = None) -> None:
-        torch.accelerator.synchronize(device)
+    current_device = staticmethod(device.current_device)
+    device_count = staticmethod(device.device_count)
+    is_available = staticmethod(device.is_available)
+    synchronize = staticmethod(device.synchronize)
 
     @staticmethod
     def get_compute_capability(device: Any = None) -> str:
@@ -98,8 +90,21 @@ def _keep_layouts() -> None:
     GraphLowering.decide_layout_opt = staticmethod(prefers_channels_last)  # type: ignore[method-assign]
 
 
+def _free_captures_at_reset() -> None:
+    """`torch.compiler.reset` frees CUDA's graphs through this method."""
+    for_others: Any = torch._TorchCompileInductorWrapper.reset
+
+    def reset(self: Any) -> None:
+        for_others(self)
+        forget_captures()
+
+    torch._TorchCompileInductorWrapper.reset = reset  # type: ignore[method-assign]
+
+
 def register() -> None:
     _keep_layouts()
+    _free_captures_at_reset()
+    skip_functions_with_streams()
     register_interface_for_device(DEVICE_NAME, Interface)
     get_device_op_overrides("cpu")  # PyTorch 2.11 loads its own only while it has none.
     register_device_op_overrides(DEVICE_NAME, Statements())

@@ -6,10 +6,11 @@ those of an earlier one. An input whose address keeps changing is copied to a fi
 
 import logging
 import threading
+import weakref
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
+from operator import getitem, itemgetter
 from typing import Any, TypeAlias, cast
 
 import torch
@@ -27,6 +28,7 @@ _MOST_REMEMBERED = 64
 _MOVES_BEFORE_COPYING = 3
 
 _log = logging.getLogger(__name__)
+_all_captures: "weakref.WeakSet[_Captures]" = weakref.WeakSet()
 
 
 @dataclass(frozen=True)
@@ -36,14 +38,15 @@ class Signature:
     device: int
     numbers: list[int]
     dynamic: list[int]  # Tensors whose sizes or strides vary.
-    written: list[int]
+    never_copied: list[int]  # They are written, or read beyond their own elements.
     visible: list[int]  # Outputs that go to the user, and not to autograd.
 
 
 def replay_statements(graph: GraphLowering) -> list[str]:
     """The end of a generated module, which makes its `call` replay if it can."""
     module = cast(torch.fx.GraphModule, graph.module)
-    inputs = [node.meta.get("val") for node in module.graph.find_nodes(op="placeholder")]
+    placeholders = module.graph.find_nodes(op="placeholder")
+    inputs = [node.meta.get("val") for node in placeholders]
     if (
         len(graph.device_types) != 1
         or len(graph.device_idxs) != 1
@@ -53,14 +56,23 @@ def replay_statements(graph: GraphLowering) -> list[str]:
         _log.warning("Not replayed: the graph uses the CPU, or does what a capture cannot hold.")
         return []
     visible = output_node(module).meta.get("user_visible_output_idxs", [])
+    restrided = [k for k, node in enumerate(placeholders) if _is_restrided(node)]
     signature = Signature(
         device=next(iter(graph.device_idxs)),
         numbers=[k for k, x in enumerate(inputs) if not isinstance(x, torch.Tensor)],
         dynamic=[k for k, x in enumerate(inputs) if _is_dynamic(x)],
-        written=sorted({*graph.mutated_input_idxs, *(graph.bw_donated_idxs or ())}),
+        never_copied=sorted(
+            {*graph.mutated_input_idxs, *(graph.bw_donated_idxs or ()), *restrided}
+        ),
         visible=[] if graph.is_backward else list(visible),
     )
     return [f"from {__name__} import Replayer, Signature", f"call = Replayer(call, {signature})"]
+
+
+def _is_restrided(node: torch.fx.Node) -> bool:
+    """Whether `as_strided` takes it or a view of it, and so can reach all of its storage."""
+    views = (x for x in node.users if x.target is getitem or getattr(x.target, "is_view", False))
+    return any("as_strided" in str(x.target) for x in node.users) or any(map(_is_restrided, views))
 
 
 def _is_dynamic(example: object) -> bool:
@@ -148,6 +160,10 @@ class _Captures:
 
     def __init__(self, call: Call, signature: Signature) -> None:
         self._call, self._signature = call, signature
+        self.forget()
+        _all_captures.add(self)
+
+    def forget(self) -> None:
         self._pool = graphs.graph_pool_handle()
         self._known: OrderedDict[tuple[object, ...], _Capture | None] = OrderedDict()
         self._last: _Capture | None = None
@@ -185,11 +201,17 @@ class _Captures:
                 continue
             self._moves[k] += self._addresses.get(k, x.data_ptr()) != x.data_ptr()
             self._addresses[k] = x.data_ptr()
-            may_copy = k not in self._signature.written and not _is_static(x)
+            may_copy = k not in self._signature.never_copied and not _is_static(x)
             if may_copy and self._moves[k] >= _MOVES_BEFORE_COPYING:
                 self._copied.append(k)
                 del self._addresses[k]
                 self._known.clear()
+
+
+def forget_captures() -> None:
+    """Inductor keeps every module that it has generated, so their pools would never be freed."""
+    for captures in list(_all_captures):
+        captures.forget()
 
 
 class Replayer(threading.local):
