@@ -6,6 +6,7 @@ import threading
 
 import pytest
 import torch
+from pages import python_by
 from torch.profiler import record_function
 
 import torch_ext
@@ -120,6 +121,13 @@ def test_the_command_reports_even_when_the_script_fails(tmp_path):
     assert ["aten::sum", "1"] in [line.split()[:2] for line in done.stderr.splitlines()]
     events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
     assert "reduce sum float32 x1" in {event["name"] for event in events}
+
+
+def test_the_documented_torch_profiler_call_gives_no_warning(run_script):
+    snippet = python_by("heading", ["profiling.md"])["torch.profiler"]
+    setup = "import torch, torch_ext\nx = torch.ones(9, device='vk')\n"
+    done = run_script(setup + snippet, TORCH_EXT_DEVICE_NAME="vk")
+    assert "Self VK time total" in done.stdout and "Warning" not in done.stderr
 
 
 def test_torch_profiler_shows_the_same_times_under_another_name(run_script):
