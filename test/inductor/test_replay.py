@@ -36,7 +36,9 @@ def test_training_with_two_forward_passes_in_flight_and_kept_gradients(replays):
     def train(model, run):
         torch.manual_seed(1)
         optimizer, kept = torch.optim.SGD(model.parameters(), lr=0.1), []
-        for step in range(14):
+        for step in range(21):
+            if step == 14:  # Addresses take several steps to settle, more on some versions.
+                replays.clear()
             batches = [torch.randn(4, 8).to(DEVICE) for _ in range(2 if step % 7 == 6 else 1)]
             loss = sum(run(x) for x in batches)
             loss.backward()
@@ -48,7 +50,7 @@ def test_training_with_two_forward_passes_in_flight_and_kept_gradients(replays):
     model = nn.Sequential(nn.Linear(8, 8), nn.Tanh(), nn.Dropout(), nn.Linear(8, 1)).to(DEVICE)
     twin = copy.deepcopy(model)
     replayed = train(model, replaying(lambda x: model(x).square().mean()))
-    assert len(replays) >= 16
+    assert len(replays) >= 13  # Both passes of six steps, and the first forward pass of the last.
     plain = train(twin, torch.compile(lambda x: twin(x).square().mean()))
     torch.testing.assert_close(replayed, plain, rtol=0, atol=0)
 
