@@ -32,15 +32,17 @@ void accumulate(const Fold& fold, const at::Tensor& self, int64_t dim, const at:
   kernels::scan(fold, std::move(loop));
 }
 
-// Serves the dtypes outside `guarded` with the plain reduction of that name.
-auto running(const char* name, const char* plain_name, Dtypes guarded) {
+// Serves the dtypes outside `guarded` with the plain reduction of that name. Those that the CPU
+// accumulates in a wider one take a third part.
+auto running(const char* name, const char* plain_name, Dtypes guarded, Dtypes widened) {
   return [=](auto& op, const at::Tensor& self, int64_t dim, auto /*dtype*/) {
     const at::ScalarType dtype = op.output.scalar_type();
     if (self.numel() == 0) return;
     if (self.dim() == 0) return void(op.output.copy_(self));
     check_dtype(name, dtype, kNumbers);
     const at::ScalarType part = kernels::value_dtype(dtype);
-    accumulate(is_among(dtype, guarded) ? Fold{{"scans", name}, dtype, part, 2}
+    const int parts = is_among(dtype, widened) ? 3 : 2;
+    accumulate(is_among(dtype, guarded) ? Fold{{"scans", name}, dtype, part, parts}
                                         : Fold{{"reductions", plain_name}, dtype, part},
                self, dim, op.output);
   };
@@ -77,9 +79,11 @@ auto running_extreme(const char* name) {
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   using namespace at::meta;
+  const Dtypes singles = dtypes(at::kFloat, at::kComplexFloat);
   structured<structured_cumsum>(m, "cumsum", "cumsum.out",
-                                running("cumsum", "sum", dtypes(at::kFloat, at::kComplexFloat)));
-  structured<structured_cumprod>(m, "cumprod", "cumprod.out", running("cumprod", "prod", kInexact));
+                                running("cumsum", "sum", singles, singles));
+  structured<structured_cumprod>(m, "cumprod", "cumprod.out",
+                                 running("cumprod", "prod", kInexact, dtypes(at::kFloat)));
   add_kernel(m, "_logcumsumexp", logcumsumexp);
   add_kernel(m, "_logcumsumexp.out", logcumsumexp_out);
   add_kernel(m, "_cummax_helper", running_extreme("cummax"));

@@ -7,42 +7,59 @@
 #endif
 
 // The CPU's running sums of float32 are float64. The second part gathers what rounding takes from
-// the first.
+// the first, and the third is scaled down, for when the first has overflowed on the way.
 #ifdef OP_cumsum
-Accumulator identity() { return Accumulator(T(0), T(0)); }
-Accumulator lift(T x) { return Accumulator(x, T(0)); }
+const int HEADROOM = 40;
+
+Accumulator identity() { return Accumulator(T(0), T(0), T(0)); }
+Accumulator lift(T x) { return Accumulator(x, T(0), x * power_of_two(-HEADROOM)); }
 
 Accumulator merge(Accumulator a, Accumulator b) {
   precise T sum = a[0] + b[0];
   precise T b_part = sum - a[0];
   precise T lost = (a[1] + b[1]) + ((a[0] - (sum - b_part)) + (b[0] - b_part));
-  return Accumulator(sum, lost);
+  precise T scaled = a[2] + b[2];
+  return Accumulator(sum, lost, scaled);
 }
 
-real restored(real sum, real lost) { return is_finite(lost) ? sum + lost : sum; }
-real2 restored(real2 sum, real2 lost) {
-  return real2(restored(sum.x, lost.x), restored(sum.y, lost.y));
+real restored(real sum, real lost, real scaled) {
+  return is_finite(lost) ? sum + lost : scaled * power_of_two(HEADROOM);
 }
-T finish(Accumulator total, int unused) { return restored(total[0], total[1]); }
+real2 restored(real2 sum, real2 lost, real2 scaled) {
+  return real2(restored(sum.x, lost.x, scaled.x), restored(sum.y, lost.y, scaled.y));
+}
+T finish(Accumulator total, int unused) { return restored(total[0], total[1], total[2]); }
 #endif
 
 // The second part is a power of two, kept apart because the product of a stretch in the middle may
-// leave the range although no running product does.
+// leave the range although no running product does. A third gathers what rounding takes.
 #ifdef OP_cumprod
 Bits largest_part(real x) { return magnitude_of(x); }
 Bits largest_part(real2 z) { return max(magnitude_of(z.x), magnitude_of(z.y)); }
 real2 scale(real2 z, int n) { return real2(scale(z.x, n), scale(z.y, n)); }
 
-Accumulator normalised(T x, real exponent) {
+Accumulator normalised(T x, T lost, real exponent) {
   int shift = min(int(largest_part(x) >> MANTISSA) - BIAS, BIAS - 1);
+  Accumulator state;
+  state[PARTS - 1] = lost * power_of_two(-shift);
   precise T significand = x * power_of_two(-shift);
-  return Accumulator(significand, T(exponent + shift));
+  state[0] = significand;
+  state[1] = T(exponent + shift);
+  return state;
 }
 
-Accumulator identity() { return Accumulator(ONE, T(0)); }
-Accumulator lift(T x) { return normalised(x, 0); }
+Accumulator lift(T x) { return normalised(x, T(0), 0); }
+Accumulator identity() { return lift(ONE); }
 Accumulator merge(Accumulator a, Accumulator b) {
-  return normalised(multiply(a[0], b[0]), real(a[1] + b[1]));
+  T product = multiply(a[0], b[0]), lost = T(0);
+#if PARTS == 3
+  Pair pair = pair_product(Pair(a[0], a[2]), Pair(b[0], b[2]));
+  pair = exact_ordered_sum(pair.x, pair.y);
+  bool is_ordinary = both(is_finite(product), !is_zero(product));
+  product = is_ordinary ? pair.x : product;
+  lost = is_ordinary ? pair.y : 0;
+#endif
+  return normalised(product, lost, real(a[1] + b[1]));
 }
 T finish(Accumulator total, int unused) {
   return scale(total[0], int(clamp(real(total[1]), real(2 - 2 * BIAS), real(2 * BIAS - 2))));

@@ -26,6 +26,17 @@ def test_float32_sums_round_once(tuning):
     within(1, torch.float32)(torch.cumsum, sample(300_007, low=0), 0)
 
 
+def test_float32_products_round_once(tuning):
+    within(1, torch.float32)(torch.cumprod, sample(300_007, low=0.995, high=1.005), 0)
+
+
+def test_sums_come_back_from_an_overflow(tuning):
+    exact(torch.cumsum, torch.tensor([3e38, 3e38, -3e38, -3e38, 1]), 0)
+    x = torch.zeros(9_216)
+    x[0], x[8_200:8_202] = -(2.0**127), 2.0**127
+    exact(torch.cumsum, x, 0)
+
+
 def test_products_survive_stretches_that_overflow(tuning):
     x = torch.ones(9_216)
     x[:2], x[8_200:8_204] = 2.0**-60, 2.0**60
