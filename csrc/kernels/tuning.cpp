@@ -61,6 +61,7 @@ constexpr std::array kFields{
     FIELD(sort_run, 64, 128),
     FIELD(merge_run, 8, 512),
     FIELD(fft_radix, 16, 32),
+    FIELD(fft_team, 512, 1),
     FIELD(direct_rows, 8, 64),
     FIELD(direct_columns, 2, 2),
     FIELD(direct_step, 8, 8),

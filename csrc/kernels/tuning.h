@@ -35,7 +35,8 @@ struct Tuning {
   int64_t piecewise_threshold;  // From so many elements on, a copy beats a gather by a launch.
   int64_t sort_run;             // Bytes of records that one invocation sorts in registers.
   int64_t merge_run;            // Records that it merges where it has no team.
-  int64_t fft_radix;            // The most points of a butterfly.
+  int64_t fft_radix;            // The most points of a butterfly for one invocation,
+  int64_t fft_team;             // and the most invocations that share a larger one.
   int64_t direct_rows;       // A product's sums for one invocation of shaders/product_direct.comp,
   int64_t direct_columns;    // in each direction,
   int64_t direct_step;       // and the depth that it unrolls.

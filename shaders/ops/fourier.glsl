@@ -1,4 +1,4 @@
-// The butterfly of fft.comp, and the elementwise steps of csrc/ops/fft.cpp. A `sign` is 1 for the
+// The butterfly of fft.comp and fft_team.comp, and the elementwise steps of csrc/ops/fft.cpp. A `sign` is 1 for the
 // forward transform and -1 for the inverse.
 #include "lib/math.glsl"
 #include "lib/circle.glsl"
@@ -51,35 +51,48 @@ Points join(Points points, int done, int prime) {
   return joined;
 }
 
-// The prime factors of a radix of at most 32, and then ones.
-#define FACTOR(n) ((n) % 2 == 0 ? 2 : (n) % 3 == 0 ? 3 : (n) % 5 == 0 ? 5 : (n))
-const int P1 = FACTOR(PACKET);
-const int P2 = FACTOR(PACKET / P1);
-const int P3 = FACTOR(PACKET / P1 / P2);
-const int P4 = FACTOR(PACKET / P1 / P2 / P3);
-const int P5 = PACKET / P1 / P2 / P3 / P4;
+// The smallest prime factor of a radix of at most 32.
+int factor_of(int n) { return n % 2 == 0 ? 2 : n % 3 == 0 ? 3 : n % 5 == 0 ? 5 : n; }
+
+// Transforms each `radix` points that lie evenly spread. Their results lie side by side.
+Points transform(Points points, int radix) {
+  int done = 1;
+#define JOIN_NEXT                                                        \
+  if (done < radix) points = join(points, done, factor_of(radix / done)); \
+  done *= factor_of(radix / done);
+  JOIN_NEXT JOIN_NEXT JOIN_NEXT JOIN_NEXT JOIN_NEXT
+  return points;
+}
+
+// Multiplies `radix` evenly spread points, from `first` on, by the powers of root_of_unity(k, n).
+void twiddle(inout Points points, int first, int radix, int k, int n) {
+  // Most twiddles are one product of two others, which keeps the error from growing with j.
+  T twiddles[PACKET];
+  [[unroll]] for (int j = 1; j < radix; ++j) {
+    twiddles[j] = j < 4 || j % 4 == 0 ? root_of_unity(j * k, n)
+                                      : multiply(twiddles[j % 4], twiddles[j - j % 4]);
+    int at = first + j * (PACKET / radix);
+    points[at] = multiply(points[at], twiddles[j]);
+  }
+}
 
 // The inverse transform is the forward one between two conjugations.
-Points op(Points points, int place, int length, real sign, real factor) {
+void begin(inout Points points, real sign) {
   [[unroll]] for (int j = 0; j < PACKET; ++j) {
     roots[j] = root_of_unity(j, PACKET);
     points[j] = conjugate_if(points[j], sign);
   }
-  if (length > PACKET) {
-    // Most twiddles are one product of two others, which keeps the error from growing with j.
-    T twiddles[PACKET];
-    [[unroll]] for (int j = 1; j < PACKET; ++j) {
-      twiddles[j] = j < 4 || j % 4 == 0 ? root_of_unity(j * place, length)
-                                        : multiply(twiddles[j % 4], twiddles[j - j % 4]);
-      points[j] = multiply(points[j], twiddles[j]);
-    }
-  }
-  points = join(points, 1, P1);
-  if (P2 > 1) points = join(points, P1, P2);
-  if (P3 > 1) points = join(points, P1 * P2, P3);
-  if (P4 > 1) points = join(points, P1 * P2 * P3, P4);
-  if (P5 > 1) points = join(points, P1 * P2 * P3 * P4, P5);
+}
+
+void conclude(inout Points points, real sign, real factor) {
   [[unroll]] for (int j = 0; j < PACKET; ++j) points[j] *= T(factor, factor * sign);
+}
+
+Points op(Points points, int place, int length, real sign, real factor) {
+  begin(points, sign);
+  if (length > PACKET) twiddle(points, 0, PACKET, place, length);
+  points = transform(points, PACKET);
+  conclude(points, sign, factor);
   return points;
 }
 #endif

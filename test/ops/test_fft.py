@@ -46,6 +46,12 @@ def test_large_signals_under_each_tuning(tuning):
     assert_accurate(fft.fft2, noise(256, 1024))
 
 
+@each("n", (32, 200, 625, 1000, 8192, 3 * 2**14))
+def test_butterflies_that_a_team_shares(n, tuning):
+    assert_accurate(fft.fft, noise(3, n))
+    assert_accurate(fft.ifft, noise(n, 9), dim=0)
+
+
 @pytest.mark.core  # One way of running the core lowers the range to less than such a signal.
 def test_long_signals_at_an_odd_offset():
     x = noise(2, 2**15 + 1, dtype=torch.float32)
