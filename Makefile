@@ -80,8 +80,8 @@ tsan: $(VENV)/.ready
 
 conformance: build
 	rm -f build/conformance.json
-	PYTHONPATH=test $(PYTHON) -m conformance --workers $(shell nproc)
 	PYTHONPATH=test $(PYTHON) -m conformance.compiled --workers $(shell nproc)
+	PYTHONPATH=test $(PYTHON) -m conformance --workers $(shell nproc)
 
 # This downloads 1 GB of weights from the Hugging Face hub.
 models: build $(VENV)/.libraries

@@ -41,6 +41,8 @@ def _functional(function: Function, arguments: Arguments, device: str) -> Call:
 
 def _out(function: Function, arguments: Arguments, device: str) -> Call:
     operator, args, kwargs, result = _only_operator(function, arguments)
+    if any(isinstance(x, list) and any(flag is False for flag in x) for x in args):
+        raise NotImplementedError(f"{operator} is asked for only some of its results")
     inputs = [(a.name, a.type) for a in operator._schema.arguments]
     for name in operator.overloadpacket.overloads():
         overload = getattr(operator.overloadpacket, name)

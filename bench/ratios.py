@@ -26,7 +26,7 @@ def problems(side: str, rows: dict[str, Row]) -> Counter[str]:
 
 def line(label: str, row: Row) -> str:
     if "device" not in row:
-        return f"{label:54}the device {row['device problem']}"
+        return f"{label:54} the device {row['device problem']}"
     text = f"{label:54}{row['device'] * 1e3:9.3f} ms"
     for side in SIDES:
         if side in row:

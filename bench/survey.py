@@ -41,7 +41,10 @@ class Draw:
     def case(self) -> Case:
         case = measure.cases_of(self.family)[self.index]
         dtype = getattr(torch, self.dtype) if case.dtype.is_floating_point else case.dtype
-        return replace(case, dtype=dtype, layout=self.layout)
+        # Halves tie often, which moves gradients, and the CPU rounds their sums at each step.
+        loose = self.way == "autograd" and dtype.itemsize == 2
+        one_answer = case.one_answer and not loose
+        return replace(case, dtype=dtype, layout=self.layout, one_answer=one_answer)
 
     @property
     def label(self) -> str:

@@ -26,7 +26,7 @@ WAYS = {
     "default": dict,
     # The layer cannot see through device addresses. Its first complaint ends the process.
     "validation": lambda: {
-        "TORCH_EXT_DISABLE": "device_address",
+        "TORCH_EXT_DISABLE": "device_address,matrix_layout",
         "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
         "VK_KHRONOS_VALIDATION_VALIDATE_SYNC": "true",
         "VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC": "true",

@@ -58,7 +58,7 @@ std::optional<AttentionPlan> plan_matrices(vulkan::Device& device, AttentionPass
     return fits && plan.columns >= kFewestColumns ? std::optional(plan) : std::nullopt;
   };
   const int64_t wanted = pass == Forward ? tuning.attention_step : tuning.attention_back_step;
-  if (const auto layout = wanted > 1 ? matrix_layout(device, cooperative) : std::nullopt) {
+  if (const auto layout = matrix_layout(device, cooperative)) {
     const int64_t shortest = kFewestColumns * layout->team;
     for (int64_t step = std::max(wanted, shortest); step >= shortest; step /= 2) {
       if (const auto plan = plan_with(layout->team, step, layout->run)) return plan;

@@ -33,7 +33,6 @@ std::vector<int32_t> reported_positions(vulkan::Device& device, int64_t cooperat
 std::optional<MatrixLayout> find_layout(vulkan::Device& device, int64_t cooperative) {
   const auto [m, n, k] = device.capabilities().matrix_shape;
   const int64_t lanes = device.capabilities().subgroup_size;
-  if (n != k) return {};
   const std::vector<int32_t> positions = reported_positions(device, cooperative);
   const int64_t held = int64_t{m} * n / lanes;
   const auto fits = [&, m = m, n = n](int64_t team, int64_t run) {
@@ -57,6 +56,7 @@ std::optional<MatrixLayout> find_layout(vulkan::Device& device, int64_t cooperat
 }  // namespace
 
 std::optional<MatrixLayout> matrix_layout(vulkan::Device& device, int64_t cooperative) {
+  if (!device.capabilities().matrix_layout) return {};
   static std::mutex mutex;
   static auto& known = *new std::map<std::pair<int, int64_t>, std::optional<MatrixLayout>>;
   const std::pair key{device.index(), cooperative};

@@ -140,10 +140,21 @@ void visit(const Function& function, ScalarType compute, Terms outputs, Terms in
   Broadcast all(outputs, inputs);
   Loop& loop = all.loop;
   if (loop.numel() == 0) return;
-  if (packets == Packets::AlongLastDim) loop.take_packets(0, packet_of(all));
-  sort_and_merge(loop, 0, loop.rank(), 0);
   all.names.back() = {"NAMED", std::ssize(all.lines) / 2};
-  launch({"lines", function, compute, all.names, {all.lines.data(), all.lines.size()}}, loop);
+  const auto run = [&](Loop part) {
+    sort_and_merge(part, 0, part.rank(), 0);
+    launch({"lines", function, compute, all.names, {all.lines.data(), all.lines.size()}}, part);
+  };
+  if (packets == Packets::AlongLastDim) {
+    // Elements that cannot move as words still share the walk along their lines.
+    constexpr int64_t kSpread = 8;
+    const int64_t packet = packet_of(all);
+    const bool spreads = packet == 1 && loop.sizes[0] >= 2 * kSpread &&
+                         loop.numel() >= tuning_of(*loop.device).packet_threshold;
+    const Loop rest = loop.take_packets(0, spreads ? kSpread : packet, spreads);
+    if (rest.numel() > 0) run(rest);
+  }
+  run(std::move(loop));
 }
 
 }  // namespace torch_ext::kernels

@@ -44,25 +44,25 @@ struct Tuning {
   int64_t staged_rows;       // With more rows and columns, a product goes through shared memory.
   int64_t staged_tile;       // The longest side of a tile there,
   int64_t staged_depth;      // the bytes of its depth,
+  int64_t stages;            // how many of them shared memory holds at once,
   int64_t staged_groups;     // and the tiles that fill the device.
   int64_t matrix_subgroups;  // That share a tile on tensor cores.
   int64_t matrix_rows;       // The most rows of that tile.
-  int64_t stages;
-  int64_t relayout_bytes;  // Up to this size of element, a convolution puts its channels last.
-  int64_t product_band;    // Rows of tiles that run side by side.
-  int64_t split_depth;     // The least depth of a split product's piece.
-  int64_t max_steps;       // The most steps through the depth for one invocation.
+  int64_t relayout_bytes;    // Up to this size of element, a convolution puts its channels last.
+  int64_t product_band;      // Rows of tiles that run side by side.
+  int64_t split_depth;       // The least depth of a split product's piece.
+  int64_t max_steps;         // The most steps through the depth for one invocation.
   int64_t refine_division;
 
   int64_t attention_lane_depth;  // The deepest head that an invocation keeps to itself.
   int64_t attention_subgroups;   // That share the streamed rows on tensor cores.
-  int64_t attention_step;        // Those rows, where the matrices' layout is known.
-  int64_t attention_back_step;
-  int64_t attention_sums;     // The registers of an invocation for its rows' sums.
-  int64_t attention_groups;   // Enough workgroups to fill the device.
-  int64_t attention_span;     // The fewest streamed rows that justify another.
-  int64_t attention_stretch;  // The most streamed elements of a side for one.
-  int64_t attention_launch;   // The most multiply-adds of a dispatch without tensor cores.
+  int64_t attention_step;        // Those rows, where the matrices' layout is known,
+  int64_t attention_back_step;   // and the same for gradients.
+  int64_t attention_sums;        // The registers of an invocation for its rows' sums.
+  int64_t attention_groups;      // Enough workgroups to fill the device.
+  int64_t attention_span;        // The fewest streamed rows that justify another.
+  int64_t attention_stretch;     // The most streamed elements of a side for one.
+  int64_t attention_launch;      // The most multiply-adds of a dispatch without tensor cores.
 };
 
 const Tuning& tuning_of(const vulkan::Device& device);

@@ -14,7 +14,6 @@
 #include "csrc/ops/same_device.h"
 #include "csrc/runtime/device.h"
 #include "csrc/runtime/graph.h"
-#include "csrc/vulkan/instance.h"
 
 namespace torch_ext::ops {
 namespace {
@@ -223,7 +222,6 @@ TORCH_LIBRARY_FRAGMENT(c10d, m) {
 }  // namespace
 
 void outwait_collectives() {
-  if (vulkan::in_forked_child()) return;
   Turn().await();
   const std::scoped_lock idle(busy);
 }

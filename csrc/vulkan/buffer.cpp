@@ -75,7 +75,7 @@ void Buffer::allocate() {
   const auto& has = device_.capabilities();
   auto usage = eStorageBuffer | eTransferSrc | eTransferDst;
   if (has.device_address) usage |= eShaderDeviceAddress;
-  if (kind_ == Memory::Window) usage |= eUniformBuffer;
+  if (kind_ == Memory::Window || kind_ == Memory::Host) usage |= eUniformBuffer;
   handle_ = device.createBuffer({.size = size_, .usage = usage});
 
   const vk::MemoryAllocateFlagsInfo addressable{.flags =

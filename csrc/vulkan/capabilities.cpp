@@ -159,8 +159,7 @@ void apply_environment(Capabilities& out) {
   }
   out.cooperative_matrix = out.cooperative_matrix && out.float16 && out.subgroups;
   out.bfloat16_matrix = out.bfloat16_matrix && out.cooperative_matrix;
-  out.matrix_functions = out.matrix_functions && out.cooperative_matrix;
-  out.workgroup_matrix = out.workgroup_matrix && out.matrix_functions && out.device_address;
+  out.matrix_layout = out.matrix_layout && out.cooperative_matrix;
   out.max_range = out.device_address ? kMaxOffset : std::min(out.max_range, kMaxOffset);
   for (const auto& text : list_variable("TORCH_EXT_MAX_RANGE")) {
     out.max_range = std::clamp(parse_count(text, "TORCH_EXT_MAX_RANGE"), kMinRange, out.max_range);

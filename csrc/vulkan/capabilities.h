@@ -36,8 +36,7 @@ struct Capabilities {
   bool subgroups;           // Full ones of subgroup_size, with arithmetic, ballots and shuffles.
   bool cooperative_matrix;  // float16 products of matrix_shape, summed in float32.
   bool bfloat16_matrix;     // The same for bfloat16.
-  bool matrix_functions;    // Those matrices can be reduced, mapped and used as factors again.
-  bool workgroup_matrix;    // A workgroup can hold one, and load it straight from a tensor.
+  bool matrix_layout;       // Shaders may rely on which invocation holds which of their elements.
   bool float_controls;  // Shaders may ask for the modes below. RenderDoc cannot step those that do.
 
   bool keeps_special_float32;  // Shaders may ask to keep NaN, infinities and the sign of zero.
@@ -68,7 +67,7 @@ struct Capabilities {
 };
 
 // The capabilities that TORCH_EXT_DISABLE can name.
-inline constexpr std::array<std::pair<const char*, bool Capabilities::*>, 12> kOptionalCapabilities{
+inline constexpr std::array<std::pair<const char*, bool Capabilities::*>, 11> kOptionalCapabilities{
     {
         {"device_address", &Capabilities::device_address},
         {"host_visible", &Capabilities::host_visible},
@@ -79,8 +78,7 @@ inline constexpr std::array<std::pair<const char*, bool Capabilities::*>, 12> kO
         {"subgroups", &Capabilities::subgroups},
         {"cooperative_matrix", &Capabilities::cooperative_matrix},
         {"bfloat16_matrix", &Capabilities::bfloat16_matrix},
-        {"matrix_functions", &Capabilities::matrix_functions},
-        {"workgroup_matrix", &Capabilities::workgroup_matrix},
+        {"matrix_layout", &Capabilities::matrix_layout},
         {"float_controls", &Capabilities::float_controls},
     }};
 

@@ -23,7 +23,6 @@ std::string preamble(const Capabilities& has, const Pipeline& pipeline) {
   define("MATRIX_M", has.matrix_shape.m);
   define("MATRIX_N", has.matrix_shape.n);
   define("MATRIX_K", has.matrix_shape.k);
-  define("MATRIX_FUNCTIONS", has.matrix_functions);
   define("SOFTWARE_DEVICE", has.is_software());
   define("KEEPS_SPECIAL_FLOAT32", has.keeps_special_float32);
   define("KEEPS_SPECIAL_FLOAT64", has.keeps_special_float64);

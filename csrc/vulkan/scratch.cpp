@@ -9,7 +9,11 @@ Address Scratch::put(const void* bytes, uint64_t size) {
   uint64_t start = (used_ + kAlignment - 1) / kAlignment * kAlignment;
   if (start % chunk_ + size > chunk_) start += chunk_ - start % chunk_;
   if (start / chunk_ == chunks_.size()) {
-    chunks_.push_back(std::make_unique<Buffer>(device_, chunk_, memory_));
+    try {
+      chunks_.push_back(std::make_unique<Buffer>(device_, chunk_, memory_));
+    } catch (const OutOfMemory&) {  // Tensors may have filled the device.
+      chunks_.push_back(std::make_unique<Buffer>(device_, chunk_, Memory::Host));
+    }
   }
   used_ = start + size;
   const Buffer& buffer = *chunks_[start / chunk_];

@@ -1,7 +1,6 @@
 #include "csrc/vulkan/tensor_cores.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/compiler.h"
@@ -14,7 +13,6 @@ namespace {
 using Properties = vk::CooperativeMatrixPropertiesKHR;
 using Bfloat16Features = vk::PhysicalDeviceShaderBfloat16FeaturesKHR;
 using MatrixFeatures = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR;
-using FurtherFeatures = vk::PhysicalDeviceCooperativeMatrix2FeaturesNV;
 
 template <class Features>
 Features features_of(vk::PhysicalDevice device) {
@@ -46,14 +44,7 @@ void read_tensor_cores(VkPhysicalDevice handle, Capabilities& out) {
   out.cooperative_matrix = best != offers.end() && volume(*best) > 0;
   if (!out.cooperative_matrix) return;
   out.matrix_shape = {best->MSize, best->NSize, best->KSize};
-  if (has_extension(device, VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME)) {
-    const auto further = features_of<FurtherFeatures>(device);
-    out.matrix_functions =
-        further.cooperativeMatrixFlexibleDimensions && further.cooperativeMatrixReductions &&
-        further.cooperativeMatrixConversions && further.cooperativeMatrixPerElementOperations;
-    out.workgroup_matrix =
-        further.cooperativeMatrixWorkgroupScope && further.cooperativeMatrixTensorAddressing;
-  }
+  out.matrix_layout = best->NSize == best->KSize;
   if (!has_extension(device, VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME)) return;
   out.bfloat16_matrix = features_of<Bfloat16Features>(device).shaderBFloat16CooperativeMatrix &&
                         std::ranges::any_of(offers, [&](const Properties& offer) {
@@ -64,28 +55,14 @@ void read_tensor_cores(VkPhysicalDevice handle, Capabilities& out) {
 }
 
 void* enable_tensor_cores(const Capabilities& has, std::vector<const char*>& extensions) {
-  // One device is opened at a time.
-  static MatrixFeatures matrices;
-  static Bfloat16Features bfloat16;
-  static FurtherFeatures further;
-  void* chain = nullptr;
-  const auto enable = [&](bool wanted, const char* extension, auto& features) {
-    if (!wanted) return;
-    extensions.push_back(extension);
-    features.pNext = std::exchange(chain, &features);
-  };
-  enable(has.cooperative_matrix, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME,
-         matrices.setCooperativeMatrix(true));
-  enable(has.bfloat16_matrix, VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME,
-         bfloat16.setShaderBFloat16Type(true).setShaderBFloat16CooperativeMatrix(true));
-  enable(has.matrix_functions, VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME,
-         further.setCooperativeMatrixFlexibleDimensions(true)
-             .setCooperativeMatrixReductions(true)
-             .setCooperativeMatrixConversions(true)
-             .setCooperativeMatrixPerElementOperations(true)
-             .setCooperativeMatrixWorkgroupScope(has.workgroup_matrix)
-             .setCooperativeMatrixTensorAddressing(has.workgroup_matrix));
-  return chain;
+  static MatrixFeatures matrices{.cooperativeMatrix = true};
+  static Bfloat16Features with_bfloat16{
+      .pNext = &matrices, .shaderBFloat16Type = true, .shaderBFloat16CooperativeMatrix = true};
+  if (!has.cooperative_matrix) return nullptr;
+  extensions.push_back(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
+  if (!has.bfloat16_matrix) return &matrices;
+  extensions.push_back(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME);
+  return &with_bfloat16;
 }
 #else
 void read_tensor_cores(VkPhysicalDevice /*device*/, Capabilities& out) {

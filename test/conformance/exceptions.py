@@ -196,6 +196,20 @@ EXCEPTIONS = [
         AS_THE_CPU,
         dtypes="b?float16",
     ),
+    Exempt(
+        "(masked.)?softmax|nn.functional.softmin",
+        "The gradient starts from the rounded result. The device must err no more than the CPU.",
+        {"cpu_errors": 1},
+        dtypes="b?float16",
+        forms="gradient",
+    ),
+    Exempt(
+        "triangular_solve|linalg.pinv.hermitian",
+        f"{ILL_CONDITIONED} The device must err no more than the CPU.",
+        {"cpu_errors": 1},
+        dtypes="float32",
+        forms="gradient",
+    ),
     Exempt("linalg.householder_product", ILL_CONDITIONED, AS_THE_CPU, forms="gradient"),
     Exempt(
         "rsqrt|masked.(prod|logsumexp)|nn.functional.(normalize|binary_cross_entropy)",

@@ -25,6 +25,15 @@ def test_each_policy_gives_its_dtype(half):
         assert (wide.cpu() @ wide.cpu()).dtype == torch.float32
 
 
+@pytest.mark.filterwarnings("ignore:.*CPU")
+def test_operators_without_halves_run_in_float32():
+    x = (torch.rand(6, 6) + 3 * torch.eye(6)).bfloat16()
+    for call in (torch.fft.rfft2, torch.linalg.inv, lambda x: x.quantile(0.3)):
+        with torch.autocast(DEVICE_NAME, torch.bfloat16):
+            result = call(x.to(DEVICE_NAME))
+        torch.testing.assert_close(result.cpu(), call(x.float()))
+
+
 @pytest.mark.core
 def test_gradients_keep_the_dtype_of_their_parameters():
     layer, x = nn.Linear(8, 3), torch.rand(5, 8)
