@@ -128,10 +128,8 @@ void dispatch(const Kernel& kernel, const Loop& loop, uint64_t bytes) {
   }
   const auto groups = static_cast<uint32_t>(
       at::ceil_div(items << kernel.team_shift, workgroup * std::max(kernel.lockstep_turns, 1)));
-  // An element of a broadcast operand makes no traffic, and still takes time.
-  constexpr int64_t kLeastArithmetic = 16;
-  const auto arithmetic =
-      static_cast<uint64_t>(std::max(kernel.arithmetic * items, kLeastArithmetic * loop.numel()));
+  const auto arithmetic = static_cast<uint64_t>(
+      kernel.arithmetic > 0 ? kernel.arithmetic * items : kElementArithmetic * loop.numel());
   loop.device->stream().launch({pipeline_for(variant),
                                 {slots.data(), slots.size()},
                                 {words.data(), words.size()},

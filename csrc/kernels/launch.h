@@ -9,6 +9,10 @@
 
 namespace torch_ext::kernels {
 
+// An element of a broadcast operand makes no traffic, and still takes as long as these
+// multiply-adds.
+inline constexpr int64_t kElementArithmetic = 16;
+
 struct Kernel {
   const char* engine;  // shaders/<engine>.comp. It must be a literal.
   Function function;
@@ -21,7 +25,7 @@ struct Kernel {
   int workgroup = 0;       // Zero takes the tuning table's.
   ScalarType part = at::kInt;
   int parts = 0;
-  int64_t arithmetic = 0;  // Multiply-adds for one item, where they outweigh its traffic.
+  int64_t arithmetic = 0;  // Multiply-adds for one item. Zero counts the loop's elements.
   const vulkan::Footprint* footprint = nullptr;  // Where the shader reaches past its operands.
 };
 

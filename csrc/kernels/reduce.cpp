@@ -176,6 +176,7 @@ class Pass {
       kernel.options[3] = {"PACKET_IS_INNER", packet_is_inner() || part.packet == 1 ? 1 : 0};
       const bool lockstep =
           slab.team == 1 && part.numel() / slab.splits >= tuning_.lockstep_threshold;
+      kernel.arithmetic = kElementArithmetic * span * part.packet;
       kernel.lockstep_turns = lockstep ? static_cast<int>(ceil_div(tuning_.lockstep_run, span)) : 0;
       launch(kernel, part);
     };

@@ -5,7 +5,7 @@ import random
 import pytest
 import torch
 
-from torch_ext import DEVICE_NAME, device
+from torch_ext import DEVICE_NAME, device, profile
 from torch_ext._native import C
 from torch_ext.testing import assert_matches_cpu
 
@@ -88,6 +88,14 @@ def test_sizes_and_scalars_make_no_new_pipelines():
     for size in range(11, 30):
         run(size)
     assert C.pipeline_count() == before
+
+
+def test_a_split_reduction_is_not_taken_for_more_work_than_it_is(tuning):
+    x = torch.ones(2**22, device=DEVICE_NAME)
+    with profile() as seen:
+        total = x.sum()
+    assert total.item() == 2**22
+    assert sum(row.calls for row in seen.shaders) <= 4
 
 
 def test_more_groups_than_one_grid_row_holds():
