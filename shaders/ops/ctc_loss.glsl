@@ -6,9 +6,11 @@
 // Where a state's label is among the targets, or -1 for a blank.
 T op(int state, T first, T states) { return state % 2 == 1 && state < states ? first + state / 2 : -1l; }
 #else
-T log_of_sum(T a, T b) {
-  T larger = a > b ? a : b, smaller = a > b ? b : a;
-  return larger + log1p(exponential(smaller - (is_finite(larger) ? larger : 0)));
+T log_of_sum(T a, T b, T c) {
+  T higher = a > b ? a : b, lower = a > b ? b : a;
+  T largest = c > higher ? c : higher, second = c > higher ? higher : c;
+  T base = is_finite(largest) ? largest : 0;
+  return largest + log1p(exponential(lower - base) + exponential(second - base));
 }
 #endif
 
@@ -18,19 +20,14 @@ void op(T emission, int state, int64_t states, int64_t frames, int frame, int di
   int last_state = int(states) - 1;
   int states_behind = direction > 0 ? state : last_state - state;
   int frames_behind = direction > 0 ? frame : int(frames) - 1 - frame;
-  T reached = -INFINITY;
-  if (state <= last_state && frame < frames) {
-    if (frames_behind == 0) {
-      reached = states_behind < 2 ? emission : -INFINITY;
-    } else {
-      int near = state - min(states_behind, 1) * direction;
-      int far = state - min(states_behind, 2) * direction;
-      bool may_jump = both(states_behind > 1, AT(LABELS, far) != AT(LABELS, state));
-      T moved = states_behind > 0 ? AT(EARLIER, near) : -INFINITY;
-      T jumped = may_jump ? AT(EARLIER, far) : -INFINITY;
-      reached = emission + log_of_sum(AT(EARLIER, state), log_of_sum(moved, jumped));
-    }
-  }
+  // Every load is of a valid state, so that no branch is needed.
+  int near = state - clamp(states_behind, 0, 1) * direction;
+  int far = state - clamp(states_behind, 0, 2) * direction;
+  bool may_jump = both(states_behind > 1, int(AT(LABELS, far)) != int(AT(LABELS, state)));
+  T stayed = AT(EARLIER, state), moved = AT(EARLIER, near), jumped = AT(EARLIER, far);
+  T before = log_of_sum(stayed, states_behind > 0 ? moved : -INFINITY, may_jump ? jumped : -INFINITY);
+  T reached = frames_behind > 0 ? emission + before : states_behind < 2 ? emission : -INFINITY;
+  reached = both(state <= last_state, frame < int(frames)) ? reached : -INFINITY;
   PUT(PATHS, 0, reached);
 }
 #endif
@@ -38,7 +35,9 @@ void op(T emission, int state, int64_t states, int64_t frames, int frame, int di
 #ifdef OP_ctc_loss
 T op(T ending_in_label, T ending_in_blank, int64_t states, int64_t frames) {
   if (frames == 0) return states == 1 ? 0 : INFINITY;
-  return negate(log_of_sum(states > 1 ? ending_in_label : -INFINITY, ending_in_blank));
+  // Where Mesa sees that a term is infinite, it makes the sum NaN.
+  T never = from_bits(bits_of(-INFINITY) | hidden_zero());
+  return negate(log_of_sum(states > 1 ? ending_in_label : never, ending_in_blank, never));
 }
 #endif
 
