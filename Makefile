@@ -95,6 +95,8 @@ $(PEER)/.ready: | $(VENV)/.ready
 	$(PEER)/bin/python -m pip install --quiet torch==2.13.0 torchvulkan==0.2.1 $(MODEL_LIBRARIES)
 	touch $@
 
+# OpenMP's threads would spin for 200 ms after the CPU's turn, on the cores that lavapipe needs.
+bench: export KMP_BLOCKTIME := 1
 bench: build $(VENV)/.libraries $(PEER)/.ready
 	mkdir -p build/bench
 	$(PYTHON) bench/run.py --json build/bench/run.json $(OPERATORS)
