@@ -5,6 +5,7 @@
 #include "csrc/vulkan/api.h"
 #include "csrc/vulkan/device.h"
 #include "csrc/vulkan/renderdoc.h"
+#include "csrc/vulkan/spirv_cache.h"
 
 namespace torch_ext::vulkan {
 namespace {
@@ -69,7 +70,6 @@ vk::PipelineLayout create_layout(const Device& device, const Pipeline& pipeline)
 }
 
 DebugInfo debug_info_for(const Capabilities& has) {
-  if (!under_renderdoc()) return DebugInfo::None;
   // glslang describes pointers with a further extension, which RenderDoc may not offer.
   return has.debug_variables && !has.device_address ? DebugInfo::Variables : DebugInfo::Source;
 }
@@ -96,6 +96,10 @@ Pipeline::Pipeline(const Capabilities& has, const Shader& shader)
   spilled = slots() * sizeof(uint64_t) + shader.argument_bytes > has.max_push_bytes;
   if (has.device_address) first_binding = slots() - (spilled ? 1 : 0);
   if (slots() > kMaxSlots) throw std::runtime_error(name + " has too many operands");
+  constexpr uint32_t kUniformBytes = 16384;  // What every device can bind.
+  if (shader.argument_bytes > kUniformBytes) {
+    throw std::runtime_error(name + " has more than 16 KiB of sizes and numbers");
+  }
 }
 
 void Pipeline::check(const Shader& shader) {
@@ -106,8 +110,9 @@ void Pipeline::check(const Shader& shader) {
 
 Pipeline::Pipeline(Device& device, const Shader& shader) : Pipeline(device.capabilities(), shader) {
   const auto& has = device.capabilities();
-  const auto spirv =
-      compile_glsl(preamble(has, *this) + shader.source, shader.generated, debug_info_for(has));
+  const std::string source = preamble(has, *this) + shader.source;
+  const auto spirv = under_renderdoc() ? compile_glsl(source, shader.generated, debug_info_for(has))
+                                       : cached_spirv(source, shader.generated);
   if (!has.float64 && has_instruction(spirv, kOpCapability, kCapabilityFloat64)) {
     throw CompileError(name + " uses double, and this device has no float64 arithmetic");
   }

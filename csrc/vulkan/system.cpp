@@ -30,6 +30,14 @@ std::filesystem::path library_holding(void* function) {
   return dladdr(function, &found) != 0 ? std::filesystem::weakly_canonical(found.dli_fname) : "";
 }
 
+std::filesystem::path cache_folder() {
+  for (const auto& [name, below] : {std::pair{"XDG_CACHE_HOME", ""}, {"HOME", ".cache"}}) {
+    const char* value = std::getenv(name);
+    if (value != nullptr && *value == '/') return std::filesystem::path(value) / below;
+  }
+  return {};
+}
+
 void set_variable(const char* name, const char* value) {
   value != nullptr ? setenv(name, value, /*replace=*/1) : unsetenv(name);
 }

@@ -21,6 +21,9 @@ void* renderdoc_function(const char* name);
 
 std::filesystem::path library_holding(void* function);
 
+// Where this user's programs keep their caches. Empty if there is no such place.
+std::filesystem::path cache_folder();
+
 // Null removes the variable.
 void set_variable(const char* name, const char* value);
 
