@@ -56,7 +56,7 @@ def _host(rows: Rows, side: str = "device") -> str:
 
 
 class Figures:
-    """Each public method but `svg` gives the block of its name."""
+    """`results` and `headline` each give the block of that name."""
 
     def __init__(self, folder: Path) -> None:
         self._run, self._models, self._compiled, self._decoding, self._first_steps = (
@@ -71,7 +71,22 @@ class Figures:
     def _where(self) -> str:
         return self.kind if self.kind == "lavapipe" else str(self._run["device"]["name"])
 
-    def machine(self) -> str:
+    def results(self) -> str:
+        parts = (
+            *(self._machine_part(), self.headline(), self._chart_part(), self._peers_part()),
+            *("### Operators", self._families_part(), self._rates_part()),
+            *("### Whole models", self._models_part(), self._first_steps_part()),
+            *(
+                "### Compiled code and graphs",
+                self._compiled_part(),
+                self._decoding_part(),
+                self._graphs_part(),
+            ),
+            *("### Transfers, waits and allocation", self._overheads_part()),
+        )
+        return "\n\n".join(parts)
+
+    def _machine_part(self) -> str:
         run, has = self._run, self._run["device"]
         kind = "the processor itself" if has["is_software"] else has["name"]
         versions = "; ".join(f"{NAMES[side]}: {text}" for side, text in run["versions"].items())
@@ -91,7 +106,7 @@ class Figures:
         lines = [["Operators", *cells(self._operators)], ["Whole models", *cells(self._models)]]
         return _table([f"On {self._where()}, in geometric mean", *heads], lines)
 
-    def families(self) -> str:
+    def _families_part(self) -> str:
         def cells(rows: Rows) -> Iterator[str]:
             yield from (str(len(rows)), _host(rows))
             for side in self._others:
@@ -103,7 +118,7 @@ class Figures:
         lines = ([name, *cells(rows)] for name, rows in families.items())
         return _table(["Family", "Cases", "Host time, µs", *heads], lines)
 
-    def peers(self) -> str:
+    def _peers_part(self) -> str:
         rows, paragraphs = self._operators | self._models, []
         for side in (side for side in self._others if side != "cpu"):
             apart = ", ".join(f"{what} on {n}" for what, n in ratios.problems(side, rows).items())
@@ -118,7 +133,7 @@ class Figures:
             )
         return "\n\n".join(textwrap.fill(paragraph, 100) for paragraph in paragraphs)
 
-    def rates(self) -> str:
+    def _rates_part(self) -> str:
         sides, unit = ("device", *self._others), 1e12 if self.kind == "gpu" else 1e9
         lines = (
             [label, *(_number(row["flops"] / row[s] / unit) if s in row else "" for s in sides)]
@@ -129,7 +144,7 @@ class Figures:
             [f"{'T' if self.kind == 'gpu' else 'G'}FLOP/s", *map(NAMES.__getitem__, sides)], lines
         )
 
-    def models(self) -> str:
+    def _models_part(self) -> str:
         peaks = [row for row in self._models.values() if "device peak" in row]
         base, name = (
             ("cuda peak", "CUDA's") if self._yardstick == "cuda" else ("live", "the live tensors'")
@@ -138,7 +153,7 @@ class Figures:
         memory = f"A training step's peak memory is at most {most:.2f} times {name}."
         return f"{_times('Work', self._models, 'ms')}\n\n{memory}"
 
-    def first_steps(self) -> str:
+    def _first_steps_part(self) -> str:
         imported, first = self._run["start-up"].values()
         return (
             _times("First training step", self._first_steps, "s")
@@ -146,7 +161,7 @@ class Figures:
             " more with a warm cache."
         )
 
-    def compiled(self) -> str:
+    def _compiled_part(self) -> str:
         def cells(row: Row) -> Iterator[str]:
             yield "{} and {}".format(*row["dispatches"])
             yield from (_number(row[mode] * 1e3) for mode in ("eager", "compiled"))
@@ -157,17 +172,17 @@ class Figures:
         heads += ["CUDA eager, ms"] * (self._yardstick == "cuda")
         return _table(heads, ([name, *cells(row)] for name, row in self._compiled.items()))
 
-    def decoding(self) -> str:
+    def _decoding_part(self) -> str:
         return _table(["Llama at batch 1", "Rate"], map(list, self._decoding.items()))
 
-    def graphs(self) -> str:
+    def _graphs_part(self) -> str:
         replay = self._run["replay"].items()
         lines = (
             [mode, _number(host * 1e6), _number(whole * 1e3)] for mode, (host, whole) in replay
         )
         return _table([f"{OPERATORS} small operators", "Host time, µs", "In all, ms"], lines)
 
-    def overheads(self) -> str:
+    def _overheads_part(self) -> str:
         sides = self._run["overheads"]
         lines = (
             [name, *(overheads.with_unit(name, times[name]) for times in sides.values())]
@@ -175,7 +190,7 @@ class Figures:
         )
         return _table(["Case", *(NAMES[side] for side in sides)], lines)
 
-    def chart(self) -> str:
+    def _chart_part(self) -> str:
         return f"![Each family's time over {NAMES[self._yardstick]}'s](performance-{self.kind}.svg)"
 
     def svg(self) -> str:

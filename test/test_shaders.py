@@ -286,3 +286,9 @@ def test_a_small_device_refuses_what_it_cannot_do(run_script):
         TORCH_EXT_DISABLE="float64,device_address",
         TORCH_EXT_MAX_RANGE=4096,
     )
+
+
+def test_more_numbers_than_a_device_can_bind_are_refused():
+    parameters = ", ".join(f"int64_t n{k}" for k in range(2048))
+    with pytest.raises(RuntimeError, match="16 KiB"):
+        compile_shader(f"kernel void f(Output y, {parameters}) {{ store(y, 0, n7); }}")
