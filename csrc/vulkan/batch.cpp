@@ -104,11 +104,11 @@ void Batch::bind_descriptors(const Pipeline& pipeline, std::span<const Range> ra
     const Buffer& buffer = Buffer::holding(ranges[slot].begin);
     buffers[count] = vk::DescriptorBufferInfo{buffer.handle(), buffer.offset_of(ranges[slot].begin),
                                               ranges[slot].size()};
-    writes[count] =
-        vk::WriteDescriptorSet{.dstBinding = slot,
-                               .descriptorCount = 1,
-                               .descriptorType = vk::DescriptorType{pipeline.kind_of(slot)},
-                               .pBufferInfo = &buffers[count]};
+    writes[count] = vk::WriteDescriptorSet{
+        .dstBinding = slot,
+        .descriptorCount = 1,
+        .descriptorType = static_cast<vk::DescriptorType>(pipeline.kind_of(slot)),
+        .pBufferInfo = &buffers[count]};
   }
   vk::CommandBuffer(buffer_).pushDescriptorSetKHR(vk::PipelineBindPoint::eCompute, pipeline.layout,
                                                   0, count, writes.data());

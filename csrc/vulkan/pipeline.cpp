@@ -48,7 +48,7 @@ vk::DescriptorSetLayout create_set_layout(vk::Device device, const Pipeline& pip
   bindings.reserve(pipeline.slots());
   for (uint32_t slot = pipeline.first_binding; slot < pipeline.slots(); ++slot) {
     bindings.push_back({.binding = slot,
-                        .descriptorType = vk::DescriptorType{pipeline.kind_of(slot)},
+                        .descriptorType = static_cast<vk::DescriptorType>(pipeline.kind_of(slot)),
                         .descriptorCount = 1,
                         .stageFlags = vk::ShaderStageFlagBits::eCompute});
   }
