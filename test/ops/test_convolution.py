@@ -54,6 +54,12 @@ def test_halves(tuning):
     exact(F.conv2d, x, weight, padding=1)
 
 
+@each("transposed", [False, True])
+def test_halves_that_a_gpu_copies_to_channels_last(transposed, tuning):
+    options = {"transposed": True} if transposed else {}
+    check((2, 16, 7, 6), (16, 8, 3, 3), dtype=torch.float16, groups=2, stride=2, **options)
+
+
 def test_a_first_layer(tuning):
     check((1, 3, 33, 33), (16, 3, 7, 7), stride=2, padding=3)
 
