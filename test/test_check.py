@@ -31,8 +31,8 @@ def test_the_full_check_passes_and_reaches_every_engine():
         engines.remove("attention_lanes.comp")
     if not torch.privateuseone.get_device_properties().capabilities["cooperative_matrix"]:
         engines.remove("attention_matrices.comp")
-    # These two frame generated kernels, which have names of their own.
-    assert engines - reached <= {"user.comp", "fused.comp"}
+    # Two frame generated kernels, which have names of their own. The third runs once in a process.
+    assert engines - reached <= {"user.comp", "fused.comp", "matrix_layout.comp"}
 
 
 def test_the_report_has_capabilities_counts_and_speeds(capsys):

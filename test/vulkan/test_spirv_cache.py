@@ -1,5 +1,7 @@
 """Compiled shaders on disk serve the next process, and never give a wrong answer."""
 
+import pytest
+
 PROGRAM = """
 import torch, torch_ext
 x = torch.arange(4, device=torch_ext.DEVICE_NAME)
@@ -9,14 +11,21 @@ assert ((x + x).tolist(), (x * x).tolist(), (-x).tolist()) == (
 """
 
 
-def test_sound_files_are_used_and_others_replaced(run_script, tmp_path):
+@pytest.fixture
+def folder(tmp_path):
+    """Not beside the script, where Python would take it for the package."""
+    (tmp_path / "cache").mkdir()
+    return tmp_path / "cache" / "torch_ext"
+
+
+def test_sound_files_are_used_and_others_replaced(run_script, folder):
     def files_after_a_run():
-        run_script(PROGRAM, XDG_CACHE_HOME=tmp_path)
-        files = sorted((tmp_path / "torch_ext").iterdir())
+        run_script(PROGRAM, XDG_CACHE_HOME=folder.parent)
+        files = sorted(folder.iterdir())
         return {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in files}
 
     first = files_after_a_run()
-    assert (tmp_path / "torch_ext").stat().st_mode & 0o777 == 0o700
+    assert folder.stat().st_mode & 0o777 == 0o700
     kept, flipped, misplaced, *others = first
     damaged = bytearray(first[flipped][0])
     damaged[-40] ^= 1
@@ -30,7 +39,7 @@ def test_sound_files_are_used_and_others_replaced(run_script, tmp_path):
     assert [text for text, _ in second.values()] == [text for text, _ in first.values()]
 
 
-def test_a_folder_that_cannot_be_made_does_no_harm(run_script, tmp_path):
-    (tmp_path / "torch_ext").write_text("mine")
-    run_script(PROGRAM, XDG_CACHE_HOME=tmp_path)
-    assert (tmp_path / "torch_ext").read_text() == "mine"
+def test_a_folder_that_cannot_be_made_does_no_harm(run_script, folder):
+    folder.write_text("mine")
+    run_script(PROGRAM, XDG_CACHE_HOME=folder.parent)
+    assert folder.read_text() == "mine"
