@@ -1,7 +1,8 @@
 // Attention on tensor cores. A subgroup keeps its own rows and their sums in cooperative matrices.
 // With a MATRIX_RUN, as in csrc/kernels/matrix_layout.h, an invocation's scores and weights are its
 // elements of those matrices. Without one they pass through shared memory that only that subgroup
-// touches, as the own rows do at the start and the end.
+// touches. So do the own rows then, at each step: RDNA 3 repeats a factor in every 16 lanes, and
+// has no room to keep them as matrices.
 #include "lib/attention_operands.glsl"
 
 const int SUBGROUP_TEAMS = SUBGROUP_SIZE / TEAM;
@@ -10,6 +11,9 @@ const int DOWN = SUBGROUP_ROWS / MATRIX_M;
 const int SHARE = MATRIX_RUN != 0 ? 8 : COLUMNS;  // A member's columns of an exchange.
 const int PORTION = TEAM * SHARE;
 const int PORTIONS = (WIDTH + PORTION - 1) / PORTION;
+// Mesa unrolls no loop around one whose bound it does not know.
+#define EACH_IN_PORTION(index, side) \
+  EACH(index, PORTION / side) if (portion * PORTION + index * side < WIDTH)
 
 // Each row has 16 bytes of padding, which puts its neighbours in other banks.
 const int PITCH = PORTION / 4 + 1;
@@ -26,6 +30,8 @@ shared uvec2 tiles[2 * STEP * TILE_PITCH];  // Both sides of the streamed rows.
 #define BY_ROWS gl_CooperativeMatrixLayoutRowMajor
 #define BY_COLUMNS gl_CooperativeMatrixLayoutColumnMajor
 
+#define Halves uvec4[ROWS][SHARE / 8]
+Halves own_halves[2][PORTIONS];
 LeftMatrix own[2][DOWN][WIDTH / MATRIX_K];
 SumMatrix totals[2][DOWN][WIDTH / MATRIX_N];
 
@@ -69,12 +75,18 @@ void advance(uint first) {
   read_ahead(first + STEP);
 }
 
-void give_halves(Weights x) {
-  subgroupBarrier();
+Halves halves_of(Weights x) {
+  Halves halves;
   EACH(r, ROWS) EACH(w, SHARE / 8) {
-    exchange[OWN_WORDS(r, 8) + w] =
+    halves[r][w] =
         uvec4(encode_quad(quad_of(x, r, 8 * w)).xy, encode_quad(quad_of(x, r, 8 * w + 4)).xy);
   }
+  return halves;
+}
+
+void give_halves(Halves halves) {
+  subgroupBarrier();
+  EACH(r, ROWS) EACH(w, SHARE / 8) exchange[OWN_WORDS(r, 8) + w] = halves[r][w];
   subgroupBarrier();
 }
 
@@ -89,6 +101,14 @@ Weights take_floats() {
   return x;
 }
 
+void make_own_matrices(int side, int portion) {
+  give_halves(own_halves[side][portion]);
+  EACH(down, DOWN) EACH_IN_PORTION(k, MATRIX_K) {
+    coopMatLoad(own[side][down][portion * PORTION / MATRIX_K + k], EXCHANGED(down, k * MATRIX_K / 8),
+                BY_ROWS);
+  }
+}
+
 void load_own(int side) {
   EACH(portion, PORTIONS) {
     Weights x;
@@ -96,11 +116,8 @@ void load_own(int side) {
       vec4 quad = own_quad(side, r, portion * PORTION + MEMBER * SHARE + 4 * q);
       EACH(i, 4) x[r][4 * q + i] = quad[i];
     }
-    give_halves(x);
-    EACH(down, DOWN) EACH(k, min(PORTION, WIDTH - portion * PORTION) / MATRIX_K) {
-      coopMatLoad(own[side][down][portion * PORTION / MATRIX_K + k], EXCHANGED(down, k * MATRIX_K / 8),
-                  BY_ROWS);
-    }
+    own_halves[side][portion] = halves_of(x);
+    if (MATRIX_RUN != 0) make_own_matrices(side, portion);
   }
 }
 
@@ -122,27 +139,33 @@ const int HELD_COLUMNS = MATRIX_N / TEAM;
 #endif
 
 Weights products(int side, uint first) {
-  Weights scores;
-  EACH(n, STEP / MATRIX_N) {
-    SumMatrix sums[DOWN];
-    EACH(down, DOWN) sums[down] = SumMatrix(0);
-    EACH(k, WIDTH / MATRIX_K) {
+  SumMatrix sums[STEP / MATRIX_N][DOWN];
+  EACH(n, STEP / MATRIX_N) EACH(down, DOWN) sums[n][down] = SumMatrix(0);
+  EACH(k, WIDTH / MATRIX_K) {
+    if (MATRIX_RUN == 0 && k * MATRIX_K % PORTION == 0) {
+      make_own_matrices(side, k * MATRIX_K / PORTION);
+    }
+    EACH(n, STEP / MATRIX_N) {
       RightMatrix streamed;
       coopMatLoad(streamed, tiles, TILE_WORD(side, n * MATRIX_N, k * MATRIX_K), TILE_PITCH,
                   BY_COLUMNS);
-      EACH(down, DOWN) sums[down] = coopMatMulAdd(own[side][down][k], streamed, sums[down]);
+      EACH(down, DOWN) sums[n][down] = coopMatMulAdd(own[side][down][k], streamed, sums[n][down]);
     }
+  }
+  Weights scores;
+  if (MATRIX_RUN == 0) subgroupBarrier();
+  EACH(n, STEP / MATRIX_N) {
 #if MATRIX_RUN
-    EACH_HELD scores[r][n * HELD_COLUMNS + c] = ELEMENT(sums, r, c);
+    EACH_HELD scores[r][n * HELD_COLUMNS + c] = ELEMENT(sums[n], r, c);
 #else
-    EACH(down, DOWN) coopMatStore(sums[down], EXCHANGED(down, n * MATRIX_N / 4), BY_ROWS);
+    EACH(down, DOWN) coopMatStore(sums[n][down], EXCHANGED(down, n * MATRIX_N / 4), BY_ROWS);
 #endif
   }
   return MATRIX_RUN != 0 ? scores : take_floats();
 }
 
 void accumulate(int side, uint first, Weights weights) {
-  if (MATRIX_RUN == 0) give_halves(weights);
+  if (MATRIX_RUN == 0) give_halves(halves_of(weights));
   EACH(k, STEP / MATRIX_K) {
     LeftMatrix factors[DOWN];
 #if MATRIX_RUN
@@ -182,7 +205,7 @@ void rescale(PerRow factors) {
 void finish(int side, PerRow factors) {
   subgroupBarrier();
   EACH(portion, PORTIONS) {
-    EACH(down, DOWN) EACH(n, min(PORTION, WIDTH - portion * PORTION) / MATRIX_N) {
+    EACH(down, DOWN) EACH_IN_PORTION(n, MATRIX_N) {
       coopMatStore(totals[side][down][portion * PORTION / MATRIX_N + n],
                    EXCHANGED(down, n * MATRIX_N / 4), BY_ROWS);
     }

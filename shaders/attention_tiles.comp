@@ -56,14 +56,18 @@ void accumulate(int side, uint first, Weights weights) {
     }
     stage(side, first, first_feature + chunk * CHUNK);
     barrier();
-    for (int q = 0; q < STEP / 4; ++q) {
+    // Mesa unrolls no loop around this one, and would look `chunk` up at every step.
+    real4 sums[ROWS];
+    EACH(r, ROWS) sums[r] = totals[side][r][chunk];
+    for (uint q = 0; q < STEP / 4; ++q) {
       real4 factors[ROWS];
       EACH(r, ROWS) factors[r] = LEFT(r, q);
       EACH(i, 4) {
         real4 streamed = RIGHT(4 * q + i, MEMBER);
-        EACH(r, ROWS) totals[side][r][chunk] += factors[r][i] * streamed;
+        EACH(r, ROWS) sums[r] += factors[r][i] * streamed;
       }
     }
+    EACH(r, ROWS) totals[side][r][chunk] = sums[r];
   }
 }
 

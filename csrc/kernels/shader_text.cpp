@@ -130,6 +130,7 @@ std::string type_definitions(ScalarType compute, bool refine_division) {
   return define("T", glsl_type(compute)) + define("UNSIGNED_T", bits == 64 ? "uint64_t" : "uint") +
          define_number("IS_INTEGER", c10::isIntegralType(value, false)) +
          define_number("IS_COMPLEX", c10::isComplexType(value)) + define_number("REAL_BITS", bits) +
+         define_number("IS_HALF", compute == at::kHalf || compute == at::kBFloat16) +
          define("DECODE_T(raw)", decode(compute, "raw")) +
          define("ENCODE_T(x)", encode(compute, "x")) +
          define("ROUND_TO_DTYPE(x)", narrow(compute, "x")) +

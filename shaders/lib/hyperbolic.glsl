@@ -1,5 +1,15 @@
 // The hyperbolic functions and their inverses, in forms that neither cancel nor overflow early.
 
+// A GPU streams halves faster than it runs our functions. GLSL's own are as good once the result is
+// rounded to a half.
+#if IS_HALF
+#define activation_exponential(x) exp2((x) * LOG2_E)
+#define activation_divide(a, b) ((a) / (b))
+#else
+#define activation_exponential exponential
+#define activation_divide divide
+#endif
+
 real hyperbolic_cosine(real x) {
   real rising = scaled_exponential(absolute(x), -1);
   return rising + divide(real(0.25), rising);
@@ -15,7 +25,7 @@ real hyperbolic_tangent(real x) {
   real a = absolute(x), t = expm1(2 * a);
   // Near 1, the distance from it rounds less than the quotient does.
   bool steep = a < 1;
-  real quotient = divide(steep ? t : 2, t + 2);
+  real quotient = activation_divide(steep ? t : 2, t + 2);
   return unless_negligible(x, copy_sign(steep ? quotient : 1 - quotient, x));
 }
 
@@ -41,4 +51,4 @@ real area_tangent(real x) {
   return unless_negligible(x, copy_sign(a > 1 ? NAN : result, x));
 }
 
-real logistic(real x) { return divide(real(1), 1 + exponential(-x)); }
+real logistic(real x) { return activation_divide(real(1), 1 + activation_exponential(-x)); }

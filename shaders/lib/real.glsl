@@ -104,7 +104,8 @@ Bits significand_of(real x, out int exponent) {
   return (normal & (MIN_NORMAL_BITS - 1)) | MIN_NORMAL_BITS;
 }
 
-// The first `terms` coefficients as a polynomial in x, lowest power first.
+// The first `terms` coefficients as a polynomial in x, lowest power first. fma() lets a GPU fuse
+// each step even where the result goes on into something `precise`.
 #define HORNER(result, coefficients, terms, x) \
   real result = coefficients[terms - 1];       \
-  [[unroll]] for (int k = terms - 2; k >= 0; --k) result = result * x + coefficients[k]
+  [[unroll]] for (int k = terms - 2; k >= 0; --k) result = fma(result, x, coefficients[k])

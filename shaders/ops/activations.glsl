@@ -108,7 +108,7 @@ T op(T gradient, T y) { return multiply(gradient, conjugate(ONE - multiply(y, y)
 #endif
 
 #ifdef OP_silu
-T op(T x) { return divide(x, ONE + exponential(negate(x))); }
+T op(T x) { return activation_divide(x, ONE + activation_exponential(negate(x))); }
 #endif
 
 #ifdef OP_silu_backward
@@ -140,7 +140,7 @@ T op(T gradient, T x) {
 #if defined(OP_gelu) || defined(OP_gelu_backward)
 #include "lib/erf.glsl"
 
-T gaussian(T x) { return exponential(T(-0.5) * x * x); }
+T gaussian(T x) { return activation_exponential(T(-0.5) * x * x); }
 
 // normal_cdf(x) at half the cost. The rounding of x^2 is left in the lower tail.
 T gate_of(T x, T bell) {
