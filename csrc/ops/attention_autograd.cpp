@@ -12,10 +12,6 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-OptionalTensor if_defined(const at::Tensor& tensor) {
-  return tensor.defined() ? OptionalTensor(tensor) : std::nullopt;
-}
-
 // Equal scores and the identity for values bring out which weights a seed keeps.
 at::Tensor kept_weights(const at::Tensor& weights, const at::Tensor& seed, double dropout) {
   const at::Tensor zero = at::zeros({}, weights.options());

@@ -1,10 +1,10 @@
 // nn.LSTM and nn.GRU. ATen multiplies each step's input by itself on any device but the CPU. Here
 // one product serves a whole sequence, which leaves a step with two launches.
 #include <ATen/ATen.h>
-#include <ATen/TensorSubclassLikeUtils.h>
 #include <torch/library.h>
 
 #include "csrc/ops/cells.h"
+#include "csrc/ops/repeated_linear.h"
 
 namespace torch_ext::ops {
 namespace {
@@ -14,44 +14,40 @@ using Tensors = std::vector<Tensor>;
 // The hidden state, then an LSTM's cell.
 using State = c10::SmallVector<Tensor, 2>;
 
-// One direction of one layer.
+// One direction of one layer, for steps with so many `rows`.
 class Cell {
  public:
-  Cell(at::TensorList parameters, bool has_biases, bool is_lstm)
-      : is_lstm_(is_lstm), input_weight_(parameters[0]), hidden_weight_(parameters[1].t()) {
-    if (has_biases) {
-      // A GRU's reset gate scales its hidden bias.
-      input_bias_ = is_lstm ? parameters[2] + parameters[3] : parameters[2];
-      if (!is_lstm) hidden_bias_ = parameters[3];
-    }
-    if (parameters.size() % 2 == 1) projection_ = parameters.back().t();
+  // A GRU's reset gate scales its hidden bias. An LSTM's joins the other one.
+  Cell(at::TensorList parameters, bool has_biases, bool is_lstm, c10::SymIntArrayRef rows)
+      : is_lstm_(is_lstm),
+        input_weight_(parameters[0]),
+        hidden_gates_(parameters[1], has_biases && !is_lstm ? parameters[3] : Tensor(), rows) {
+    if (has_biases) input_bias_ = is_lstm ? parameters[2] + parameters[3] : parameters[2];
+    if (parameters.size() % 2 == 1) projection_.emplace(parameters.back(), Tensor(), rows);
   }
 
   Tensor input_gates(const Tensor& sequence) const {
     return at::linear(sequence, input_weight_, input_bias_);
   }
 
-  State step(const Tensor& input_gates, const State& state) const {
-    const Tensor gates = hidden_bias_.defined() ? at::addmm(hidden_bias_, state[0], hidden_weight_)
-                                                : at::mm(state[0], hidden_weight_);
-    // Tracers and function transforms know little of the fused cells.
-    const bool fuses = !at::areAnyTensorSubclassLike({input_gates, gates, state.back()});
+  State step(size_t index, const Tensor& input_gates, const State& state) const {
+    const Tensor gates = hidden_gates_(index, state[0]);
+    const bool fuses = are_ordinary({input_gates, gates, state.back()});
     if (!is_lstm_) {
       const auto gru = fuses ? at::_thnn_fused_gru_cell : composed::gru;
       return {std::get<0>(gru(input_gates, gates, state[0], {}, {}))};
     }
     const auto lstm = fuses ? at::_thnn_fused_lstm_cell : composed::lstm;
     const auto [hidden, cell, workspace] = lstm(input_gates, gates, state[1], {}, {});
-    return {projection_.defined() ? at::mm(hidden, projection_) : hidden, cell};
+    return {projection_ ? (*projection_)(index, hidden) : hidden, cell};
   }
 
  private:
   bool is_lstm_;
   Tensor input_weight_;
   Tensor input_bias_;
-  Tensor hidden_weight_;
-  Tensor hidden_bias_;
-  Tensor projection_;
+  RepeatedLinear hidden_gates_;
+  std::optional<RepeatedLinear> projection_;
 };
 
 // A step of a packed sequence involves only the first so many samples.
@@ -96,6 +92,8 @@ struct Network {
                   "Expected a hidden state for each layer and direction");
     }
 
+    const auto rows = batch_sizes ? c10::fromIntArrayRefSlow(*batch_sizes).vec()
+                                  : std::vector(sequence.sym_size(0).guard_int(__FILE__, __LINE__), sequence.sym_size(1));
     std::vector<Tensors> last(initial.size());
     for (int64_t layer = 0; layer < layers; ++layer) {
       if (layer > 0) sequence = at::dropout(sequence, dropout, training);
@@ -103,7 +101,7 @@ struct Network {
       for (int64_t k = layer * directions; k < (layer + 1) * directions; ++k) {
         State state;
         for (const Tensor& part : initial) state.push_back(part[k]);
-        const Cell cell(parameters.slice(k * each, each), has_biases, is_lstm);
+        const Cell cell(parameters.slice(k * each, each), has_biases, is_lstm, rows);
         outputs.push_back(unroll(cell, sequence, state, /*reversed=*/k % directions == 1));
         for (size_t part = 0; part < state.size(); ++part) last[part].push_back(state[part]);
       }
@@ -120,9 +118,10 @@ struct Network {
     TORCH_CHECK(!steps.empty(), "Expected sequence length to be larger than 0 in RNN");
     Samples samples{state};
     for (size_t k = 0; k < steps.size(); ++k) {
-      Tensor& step = steps[reversed ? steps.size() - 1 - k : k];
+      const size_t index = reversed ? steps.size() - 1 - k : k;
+      Tensor& step = steps[index];
       if (batch_sizes) samples.activate(step.size(0));
-      samples.active = cell.step(step, samples.active);
+      samples.active = cell.step(index, step, samples.active);
       step = samples.active[0];
     }
     state = samples.all();

@@ -2,8 +2,10 @@ import pytest
 import torch
 from ops.common import close, each
 from torch import nn
+from torch.autograd import forward_ad
 from torch.nn.utils.rnn import pack_padded_sequence
 
+import torch_ext
 from torch_ext.testing import DEVICE, OnCpu
 from torch_ext.testing.operands import sample
 
@@ -72,13 +74,42 @@ def test_a_given_state_inference_and_second_derivatives(name):
             return layer(x, state)
 
     def penalty(layer, x, state):
-        (slope,) = torch.autograd.grad(layer(x, state)[0].sum(), x, create_graph=True)
-        return torch.autograd.grad(slope.square().sum(), list(layer.parameters()))
+        leaves = [x, *layer.parameters()]
+        slopes = torch.autograd.grad(layer(x, state)[0].sum(), leaves, create_graph=True)
+        return torch.autograd.grad(sum(slope.square().mean() for slope in slopes), leaves)
 
     x, hidden = sample((3, 3, 4), low=-1, high=1), sample((4, 3, 5), low=-1, high=1)
     state = (hidden, -hidden) if name == "lstm" else hidden
     trains.using(gradients=False)(infer, LAYERS[name](), x, state)
     trains.using(gradients=False)(penalty, LAYERS[name](), x.requires_grad_(), state)
+
+
+@each("name", ["lstm", "projected", "gru"])
+def test_a_step_takes_one_product_each_way(name):
+    def products(steps):
+        x = torch.zeros(steps, steps, 4, device=DEVICE)
+        with torch_ext.profile() as profile, torch.autocast(DEVICE.type, torch.bfloat16):
+            layer(x)[0].sum().backward()
+        return sum(row.calls for row in profile.shaders if row.name.startswith("product"))
+
+    layer = LAYERS[name]().to(DEVICE)
+    recurrent_weights = sum("weight_h" in name for name, _ in layer.named_parameters())
+    assert products(4) - products(3) == 2 * recurrent_weights
+
+
+@each("frozen", ["weight_hh_l0", "bias_hh_l0", "weight_ih_l0"])
+@each("name", ["lstm", "gru"])
+def test_some_parameters_and_results_take_no_part(name, frozen):
+    def gradients(layer, x):
+        getattr(layer, frozen).requires_grad_(False)
+        loss = layer(x)[0][:2, :2, :5].sum()
+        wanted = [parameter for parameter in layer.parameters() if parameter.requires_grad]
+        # The first pass asks for nothing of the steps' weights, and must leave nothing behind.
+        first = torch.autograd.grad(loss, layer.bias_ih_l0, retain_graph=True)
+        return first, torch.autograd.grad(loss, wanted)
+
+    check = trains.using(gradients=False, signed_zeros=False)
+    check(gradients, LAYERS[name](), sample((4, 3, 4), low=-1, high=1))
 
 
 def test_dropout_acts_between_layers_in_training():
@@ -101,7 +132,9 @@ def test_autocast(name):
 @each("name", ["lstm", "gru"])
 def test_function_transforms(name):
     def slopes(layer, x):
-        return torch.func.jvp(lambda x: layer(x)[0], (x,), (x,))
+        with forward_ad.dual_level():
+            dual = forward_ad.unpack_dual(layer(forward_ad.make_dual(x, x))[0])
+        return torch.func.jvp(lambda x: layer(x)[0], (x,), (x,)), tuple(dual)
 
     with torch.backends.mkldnn.flags(enabled=False):  # Its LSTM has no forward derivative.
         trains.using(gradients=False)(slopes, LAYERS[name](), sample((2, 2, 4), low=-1, high=1))
