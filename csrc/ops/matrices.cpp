@@ -29,6 +29,16 @@ constexpr auto kTriangle = [](auto& op, const at::Tensor& self, int64_t diagonal
   strides[1] = kSide;
   loop.add_index(strides, rows + columns <= INT32_MAX ? at::kInt : at::kLong);
   loop.operands.back().origin = kSide * std::clamp(diagonal, -rows, columns);
+  if (op.output.is_same(self)) {
+    // Only the smallest rectangle around the elements that become zero needs a visit.
+    const int shallower = kSide == kLower ? 0 : 1, deeper = 1 - shallower;
+    const int64_t depth = loop.operands.back().origin;
+    const int64_t kept = std::clamp<int64_t>(depth + 1, 0, loop.sizes[shallower]);
+    loop.narrow(deeper, 0,
+                std::clamp<int64_t>(loop.sizes[shallower] - 1 - depth, 0, loop.sizes[deeper]));
+    loop.narrow(shallower, kept, loop.sizes[shallower] - kept);
+    if (loop.numel() == 0) return;
+  }
   kernels::sort_and_merge(loop, 0, loop.rank(), 0);
   kernels::elementwise({"matrices", "triangle", kernels::Function::kMovesOnly}, carrier,
                        std::move(loop));

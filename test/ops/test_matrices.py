@@ -16,6 +16,14 @@ def test_triangles(fn):
     exact(fn, special_values().expand(36, 36))
 
 
+@each("fn", [torch.Tensor.tril_, torch.Tensor.triu_])
+def test_triangles_in_place(fn):
+    for shape in [(2, 5, 7), (9, 2), (1, 1)]:
+        views = layouts(sample(shape))
+        del views["expanded"]  # PyTorch leaves writes to such a tensor undefined.
+        exact.over(fn, itertools.product(views.values(), OFFSETS))
+
+
 def test_large_triangles(tuning):
     exact(lambda x: x.tril_(-3), sample((3, 257, 259), torch.int8))
     exact(torch.triu, sample((128, 64)).t(), 5)
