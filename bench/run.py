@@ -100,6 +100,11 @@ def _time_overheads(others: list[peers.Peer]) -> Row:
     return sides | {"device": ours}
 
 
+def _processor() -> str:
+    name = torch.cpu.get_capabilities()["cpu_name"]
+    return f"{name} with {torch.backends.cpu.get_cpu_capability()}"
+
+
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--family", action="append", choices=measure.FAMILIES)
@@ -131,7 +136,7 @@ def main() -> None:
         others = [] if options.alone else others
         whole = not (options.family or options.match or options.overheads)
         results: Row = {"elements": options.elements, "threads": threads, "device": vars(has)}
-        results["processor"] = torch.cpu.get_capabilities()["cpu_name"]
+        results["processor"] = _processor()
         sides = peers.with_ours(others)
         with strict():
             results["families"] = {} if options.overheads else _time_operators(options, sides)

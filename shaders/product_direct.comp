@@ -92,6 +92,20 @@ T left_at(int r, int c, Spot step, int j) {
   return DECODE_T(RAW_ELEMENT(ELEMENT_SIZE, word, i));
 }
 
+// Short of registers, LLVM takes all rows through one element of the step, and so spills every sum
+// for each product. The test never holds, and only makes it finish these rows first.
+void fence_after(int r) {
+#if FENCED_ROWS > 0
+  [[dont_flatten]] if ((r + 1) % FENCED_ROWS == 0 && args.band == ~uint(r)) {
+    T witness = T(0);
+    [[unroll]] for (int i = 0; i < FENCED_ROWS * COLUMNS; ++i) {
+      witness += sums[max(r - i / COLUMNS, 0)][i % COLUMNS];
+    }
+    sums[0][0] = witness;
+  }
+#endif
+}
+
 void accumulate(Spot step, int count) {
   T right[COLUMNS][SPAN(STEP)];
   [[unroll]] for (int c = 0; c < COLUMNS; ++c) {
@@ -106,6 +120,7 @@ void accumulate(Spot step, int count) {
     }
     bool counts = !skips(LEFT) || is_inside(LEFT, rows[r], step, 0);
     [[unroll]] for (int c = 0; c < COLUMNS; ++c) sums[r][c] = counts ? row[c] : sums[r][c];
+    fence_after(r);
   }
 }
 

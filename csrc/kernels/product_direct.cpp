@@ -5,6 +5,8 @@
 namespace torch_ext::kernels {
 namespace {
 
+constexpr int64_t kUnfencedRows = 8;
+
 // The options of shaders/product_direct.comp, which describes them.
 struct Direct {
   int64_t columns = 1;
@@ -12,6 +14,7 @@ struct Direct {
   int64_t right_run = 1;
   int64_t per_row = 0;
   int64_t per_step = 1;
+  int64_t fenced_rows = 0;
   bool left_varies = false;
   bool deep = false;
 };
@@ -24,6 +27,7 @@ void set_options(ProductPlan& plan, const Direct& direct) {
             {"COLUMNS", direct.columns},
             {"STEP", plan.step},
             {"TEAM", plan.team},
+            {"FENCED_ROWS", direct.fenced_rows},
             {"LEFT_VARIES", direct.left_varies ? 1 : 0},
             {"WINDOW_MOVES", moves ? 1 : 0},
             {"RAGGED", plan.tail > 0 ? 1 : 0},
@@ -60,8 +64,8 @@ bool orient(ProductPlan& plan) {
 }
 
 // Cuts the unrolled run off an axis of the depth, and puts it first.
-void take_step(ProductPlan& plan, ProductAxis& axis, bool may_leave_tail) {
-  const int64_t limit = in_registers(plan, plan.tuning.direct_step);
+void take_step(ProductPlan& plan, ProductAxis& axis, int64_t longest, bool may_leave_tail) {
+  const int64_t limit = in_registers(plan, longest);
   ProductAxis step{limit, axis.strides};
   while (axis.size % step.size != 0) --step.size;
   if (may_leave_tail && axis.size > limit && 2 * step.size < limit) step.size = limit;
@@ -72,15 +76,15 @@ void take_step(ProductPlan& plan, ProductAxis& axis, bool may_leave_tail) {
   plan.shape.depth.insert(plan.shape.depth.begin(), step);
 }
 
-void take_plain_step(ProductPlan& plan) {
+void take_plain_step(ProductPlan& plan, int64_t longest) {
   ProductAxes& depth = plan.shape.depth;
   if (depth.empty()) depth.emplace_back();
   // A step that stays in one place of the window is checked once. Teams prefer memory's order.
   auto* still = std::ranges::find_if(depth, [&](const ProductAxis& axis) {
     return !has_teams(plan) && axis.strides[kPlace] == 0 &&
-           axis.size % plan.tuning.direct_step == 0;
+           axis.size % longest == 0;
   });
-  take_step(plan, still == depth.end() ? depth[0] : *still, depth.size() == 1);
+  take_step(plan, still == depth.end() ? depth[0] : *still, longest, depth.size() == 1);
 }
 
 // Whether both axes walk the right operand the same way, one at most twice as fast as the other.
@@ -107,7 +111,7 @@ bool take_sliding_step(ProductPlan& plan, Direct& direct) {
     const int64_t unit = std::min(row.strides[kRight], tap->strides[kRight]);
     direct.per_row = row.strides[kRight] / unit;
     direct.per_step = tap->strides[kRight] / unit;
-    take_step(plan, *tap, false);
+    take_step(plan, *tap, plan.tuning.direct_step, false);
     for (const int part : {int{kRight}, kPlace}) shape.depth[0].strides[part] /= direct.per_step;
     plan.height = at::ceil_div(row.size, at::ceil_div(row.size, in_registers(plan, 8)));
     return true;
@@ -156,8 +160,11 @@ void plan_direct(ProductPlan& plan) {
   Direct direct{.left_varies = orient(plan)};
   direct.deep = plan.shape.lies_along_depth(kRight, plan.shape.columns);
   const bool slides = take_sliding_step(plan, direct);
+  if (!slides && count_of(plan.shape.rows) > kUnfencedRows) direct.fenced_rows = tuning.direct_fence;
+  // Fenced rows need more independent sums. A shorter step makes room for them.
+  const int64_t widening = direct.fenced_rows > 0 && tuning.direct_step > 1 ? 2 : 1;
   if (!slides) {
-    take_plain_step(plan);
+    take_plain_step(plan, tuning.direct_step / widening);
     plan.height = height_for(plan);
   }
   // Without teams, a workgroup is one subgroup, whose loads of the left operand are uniform.
@@ -173,7 +180,7 @@ void plan_direct(ProductPlan& plan) {
       std::min<int64_t>(workgroup / (direct.deep ? 1 : 32), tuning.direct_team);
   plan.team = steps < 16 ? 1 : covering(steps / 4, 1, widest_team);
   const int64_t wanted =
-      slides ? 1 : tuning.direct_columns * (plan.height == 1 && !direct.deep ? 2 : 1);
+      slides ? 1 : tuning.direct_columns * (plan.height == 1 && !direct.deep ? 2 : widening);
   direct.columns = std::max(wanted, direct.deep ? 1 : direct.right_run);
   const int64_t busy = at::ceil_div(count_of(plan.shape.columns), direct.columns) * plan.team;
   workgroup = static_cast<int>(covering(busy, std::min(workgroup, 64), workgroup));

@@ -1,5 +1,6 @@
 #include "csrc/kernels/tuning.h"
 
+#include <ATen/Version.h>
 #include <c10/util/Exception.h>
 
 #include <algorithm>
@@ -65,6 +66,7 @@ constexpr std::array kFields{
     FIELD(direct_rows, 8, 64),
     FIELD(direct_columns, 2, 2),
     FIELD(direct_step, 8, 8),
+    FIELD(direct_fence, 0, 0),
     FIELD(direct_team, 64, 1),
     FIELD(staged_rows, 8, INT64_MAX),
     FIELD(staged_tile, 128, 64),
@@ -83,6 +85,11 @@ constexpr std::array kFields{
 Tuning row_of(int64_t Field::* column) {
   Tuning row{};
   for (const Field& field : kFields) row.*field.member = field.*column;
+  // Lavapipe compiles for this processor, and AVX2 has half the registers of AVX-512.
+  if (column == &Field::software && at::get_cpu_capability() == "AVX2") {
+    row.direct_rows = 32;
+    row.direct_fence = 2;
+  }
   return row;
 }
 

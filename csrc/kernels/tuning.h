@@ -40,6 +40,7 @@ struct Tuning {
   int64_t direct_rows;       // A product's sums for one invocation of shaders/product_direct.comp,
   int64_t direct_columns;    // in each direction,
   int64_t direct_step;       // and the depth that it unrolls.
+  int64_t direct_fence;      // If not 0, so many rows are finished before the next begin.
   int64_t direct_team;       // The most invocations that share that depth.
   int64_t staged_rows;       // With more rows and columns, a product goes through shared memory.
   int64_t staged_tile;       // The longest side of a tile there,

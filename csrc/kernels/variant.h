@@ -45,7 +45,7 @@ inline constexpr int kMaxOperands = 16;
 struct Variant {
   const char* engine;
   Function function;
-  std::array<Option, 16> options;
+  std::array<Option, 17> options;
   uint16_t workgroup;
   uint8_t device;
   ScalarType compute;

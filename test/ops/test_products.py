@@ -4,6 +4,8 @@ import pytest
 import torch
 from ops.common import close, each, exact, fails
 
+from torch_ext._native import C
+
 DTYPES = [
     torch.float32,
     torch.float16,
@@ -56,6 +58,16 @@ def test_layouts(left, right, dtype, tuning):
 @pytest.mark.parametrize(("rows", "dtype"), [(1, torch.float32), (3, torch.bfloat16)])
 def test_few_rows(rows, dtype, layout, tuning):
     exact(torch.mm, matrix(rows, 520, dtype=dtype), matrix(520, 136, layout, dtype))
+
+
+@each("dtype", [torch.float32, torch.complex64, torch.int8], core=[torch.float32])
+def test_fenced_rows(dtype):
+    """Whether these are the default depends on the processor."""
+    C.tune(["class=software", "direct_rows=32", "direct_fence=2"])
+    try:
+        exact(torch.mm, matrix(75, 41, dtype=dtype), matrix(41, 83, dtype=dtype))
+    finally:
+        C.tune([])
 
 
 def test_matrix_times_vector(tuning):
