@@ -49,6 +49,14 @@ real scaled_exponential(real x, int shift) {
 
 real exponential(real x) { return scaled_exponential(x, 0); }
 
+// exp(x) for x <= 0, in a softmax. GLSL's own errs by an ULP or two for each unit of x, as x's
+// rounding does.
+#if REAL_BITS == 32
+real decay(real x) { return exp(x < -EXP_LIMIT ? -EXP_LIMIT : x); }
+#else
+real decay(real x) { return exponential(x); }
+#endif
+
 real binary_exponential(real x) {
   real limited = absolute(x) > 2 * EXP_LIMIT ? copy_sign(2 * EXP_LIMIT, x) : x;
   real n = roundEven(limited);

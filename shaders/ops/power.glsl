@@ -12,6 +12,10 @@ T op(T x) { return divide(ONE, square_root(x)); }
 T op(T x) { return exponential(x); }
 #endif
 
+#ifdef OP_decay
+T op(T x) { return decay(x); }
+#endif
+
 #ifdef OP_log
 T op(T x) { return logarithm(x); }
 #endif

@@ -3,13 +3,6 @@
 #include "lib/math.glsl"
 
 #if defined(OP_softmax) || defined(OP_log_softmax)
-#if REAL_BITS == 32
-// exp(x) for x <= 0. GLSL's own errs by an ULP or two for each unit of x, as x's rounding does.
-T decay(T x) { return exp(max(x, -EXP_LIMIT)); }
-#else
-#define decay exponential
-#endif
-
 T masked(T x, T mask) { return mask != 0 ? -INFINITY : x; }
 
 #ifdef PARTS

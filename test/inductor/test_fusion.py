@@ -30,6 +30,15 @@ def test_a_lookup_a_norm_and_a_softmax_each_fuse():
     assert len(names) == 2 and all(name.startswith("fused_") for name in names)
 
 
+def test_only_a_softmax_takes_the_quick_exponential():
+    x = torch.randn(6, 40) * 20
+    x[0], x[1, 3], x[2, 5], x[3, :9] = -math.inf, math.nan, math.inf, -math.inf
+    _, code = check(lambda x: (x.softmax(1), x.log_softmax(1)), x, **SUMS)
+    assert "decay" in code
+    _, code = check(lambda x: (x - x.amin(1, keepdim=True)).exp(), x[4:] / 4, rtol=4e-7, atol=0)
+    assert "decay" not in code
+
+
 def test_pointwise_chains_in_mixed_dtypes_and_layouts():
     def chain(x, across, half, counts):
         gelu = 0.5 * x * (1 + torch.tanh(0.7978845608 * (x + 0.044715 * x**3)))

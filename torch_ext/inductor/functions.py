@@ -10,7 +10,7 @@ _FILES = {
     "erf": "erf erfc erfcx erfinv ndtri log_ndtr",
     "float_parts": "signbit copysign",
     "gamma": "lgamma digamma",
-    "power": "sqrt rsqrt exp log pow",
+    "power": "sqrt rsqrt exp decay log pow",
     "remainders": "fmod remainder",
     "rounding": "floor ceil trunc round",
     "seeded": "rand randn",

@@ -54,6 +54,16 @@ def is_on_host(buffer: str) -> bool:
     return V.graph.get_buffer(buffer).get_device_or_error().type == "cpu"
 
 
+def _is_below_peak(x: Value) -> bool:
+    """Whether it is an element less its row's maximum, or a multiple of that, as in a softmax."""
+    if x.op in ("mul", "div") and x.operands[1].op == "constant" and x.operands[1].detail > 0:
+        x = x.operands[0]
+    if x.op != "sub" or x.operands[1].op != "result":
+        return False
+    element, fold = x.operands[0], x.operands[1].operands[0]
+    return fold.detail == "max" and fold.operands == (element,)
+
+
 class _Tracer:
     """Inductor's OpsHandler. It has no branches: a mask guards the accesses beneath it."""
 
@@ -111,6 +121,9 @@ class _Tracer:
 
     def relu(self, x: Value) -> Value:
         return self._arithmetic("maximum", x, 0)
+
+    def exp(self, x: Value) -> Value:
+        return self._arithmetic("decay" if _is_below_peak(x) else "exp", x)
 
     def square(self, x: Value) -> Value:
         return self._arithmetic("mul", x, x)
