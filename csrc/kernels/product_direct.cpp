@@ -81,8 +81,7 @@ void take_plain_step(ProductPlan& plan, int64_t longest) {
   if (depth.empty()) depth.emplace_back();
   // A step that stays in one place of the window is checked once. Teams prefer memory's order.
   auto* still = std::ranges::find_if(depth, [&](const ProductAxis& axis) {
-    return !has_teams(plan) && axis.strides[kPlace] == 0 &&
-           axis.size % longest == 0;
+    return !has_teams(plan) && axis.strides[kPlace] == 0 && axis.size % longest == 0;
   });
   take_step(plan, still == depth.end() ? depth[0] : *still, longest, depth.size() == 1);
 }
@@ -160,7 +159,8 @@ void plan_direct(ProductPlan& plan) {
   Direct direct{.left_varies = orient(plan)};
   direct.deep = plan.shape.lies_along_depth(kRight, plan.shape.columns);
   const bool slides = take_sliding_step(plan, direct);
-  if (!slides && count_of(plan.shape.rows) > kUnfencedRows) direct.fenced_rows = tuning.direct_fence;
+  if (!slides && count_of(plan.shape.rows) > kUnfencedRows)
+    direct.fenced_rows = tuning.direct_fence;
   // Fenced rows need more independent sums. A shorter step makes room for them.
   const int64_t widening = direct.fenced_rows > 0 && tuning.direct_step > 1 ? 2 : 1;
   if (!slides) {

@@ -32,7 +32,7 @@ class Cell {
 
   State step(size_t index, const Tensor& input_gates, const State& state) const {
     const Tensor gates = hidden_gates_(index, state[0]);
-    const bool fuses = are_ordinary({input_gates, gates, state.back()});
+    const bool fuses = !gates.is_complex() && are_ordinary({input_gates, gates, state.back()});
     if (!is_lstm_) {
       const auto gru = fuses ? at::_thnn_fused_gru_cell : composed::gru;
       return {std::get<0>(gru(input_gates, gates, state[0], {}, {}))};
@@ -93,7 +93,8 @@ struct Network {
     }
 
     const auto rows = batch_sizes ? c10::fromIntArrayRefSlow(*batch_sizes).vec()
-                                  : std::vector(sequence.sym_size(0).guard_int(__FILE__, __LINE__), sequence.sym_size(1));
+                                  : std::vector(sequence.sym_size(0).guard_int(__FILE__, __LINE__),
+                                                sequence.sym_size(1));
     std::vector<Tensors> last(initial.size());
     for (int64_t layer = 0; layer < layers; ++layer) {
       if (layer > 0) sequence = at::dropout(sequence, dropout, training);

@@ -31,20 +31,26 @@ struct AllSteps : torch::autograd::Function<AllSteps> {
   }
 };
 
+// In a struct, they are no inputs to autograd, which would expect gradients for them.
+struct Parameters {
+  Tensor weight;
+  Tensor bias;
+};
+
 // Its backward pass uses recorded operators alone, so it has a derivative in turn.
 struct OneStep : torch::autograd::Function<OneStep> {
   static Tensor forward(AutogradContext* context, const Tensor& input,
                         const Tensor& /*for_gradient*/, const Tensor& /*for_input*/,
-                        const Tensor& weight, const OptionalTensor& bias) {
-    context->save_for_backward({input, weight});
-    return at::linear(input, weight, bias);
+                        const Parameters& parameters) {
+    context->save_for_backward({input, parameters.weight});
+    return at::linear(input, parameters.weight, parameters.bias);
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& gradients) {
     const variable_list saved = context->get_saved_variables();
-    const bool for_input = context->needs_input_grad(0);
-    return {for_input ? at::mm(gradients[0], saved[1].conj()) : Tensor(), gradients[0], saved[0],
-            {}, {}};
+    const Tensor of_input =
+        context->needs_input_grad(0) ? at::mm(gradients[0], saved[1].conj()) : Tensor();
+    return {of_input, gradients[0], saved[0], {}};
   }
 };
 
@@ -75,8 +81,8 @@ RepeatedLinear::RepeatedLinear(const Tensor& weight, const Tensor& bias, c10::Sy
 
 Tensor RepeatedLinear::operator()(size_t step, const Tensor& input) const {
   if (for_inputs_.empty() || !are_ordinary(input)) return at::linear(input, weight_, bias_);
-  return OneStep::apply(lowered(input), for_gradients_[step], for_inputs_[step], weight_,
-                        if_defined(bias_));
+  return OneStep::apply(lowered(input), for_gradients_[step], for_inputs_[step],
+                        Parameters{weight_, bias_});
 }
 
 }  // namespace torch_ext::ops

@@ -34,7 +34,7 @@ def test_only_a_softmax_takes_the_quick_exponential():
     x = torch.randn(6, 40) * 20
     x[0], x[1, 3], x[2, 5], x[3, :9] = -math.inf, math.nan, math.inf, -math.inf
     _, code = check(lambda x: (x.softmax(1), x.log_softmax(1)), x, **SUMS)
-    assert "decay" in code
+    assert "decay" in code and "reciprocal" in code
     _, code = check(lambda x: (x - x.amin(1, keepdim=True)).exp(), x[4:] / 4, rtol=4e-7, atol=0)
     assert "decay" not in code
 

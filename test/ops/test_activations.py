@@ -2,6 +2,7 @@
 
 import functools
 
+import pytest
 import torch
 from ops.common import close, each, exact, fails, within
 from torch.nn import functional as F
@@ -30,6 +31,15 @@ def test_large_inputs_saturate(fn):
 def test_tails_keep_their_relative_accuracy(fn):
     x = sample(999, low=-80, high=80)
     within(4, x.dtype).using(in_float64=True)(fn, x)
+
+
+@each("dtype", [torch.float16, torch.bfloat16], core=[torch.float16])
+@pytest.mark.parametrize("fn", [torch.sigmoid, torch.tanh, F.silu, F.gelu, gelu_tanh])
+def test_every_half_is_within_one_ulp(fn, dtype):
+    x = torch.arange(-(2**15), 2**15).short().view(dtype)
+    # Leaves out subnormal float32 terms, and where the CPU's gelu cancels.
+    x = x[(x.abs().double() > 1e-30) & (x > -5) & x.isfinite() | x.isnan()]
+    within(1, dtype).using(in_float64=True)(fn, x)
 
 
 def test_gelu_does_not_cancel_in_its_tail():

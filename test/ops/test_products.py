@@ -70,6 +70,14 @@ def test_fenced_rows(dtype):
         C.tune([])
 
 
+@each("dtype", [torch.float32, torch.float16], core=[torch.float16])
+def test_nothing_past_the_depth_counts(dtype, tuning):
+    """Loads past the edge read an operand's first element."""
+    left, right = matrix(72, 37, dtype=dtype), matrix(37, 80, dtype=dtype)
+    left[0, 0] = right[0, 0] = torch.nan
+    exact(torch.mm, left, right)
+
+
 def test_matrix_times_vector(tuning):
     exact(torch.addmv, whole_numbers(301), matrix(301, 263), whole_numbers(263))
 

@@ -2,8 +2,10 @@ import pytest
 import torch
 from ops.common import close, each
 from torch import nn
+from torch._dynamo import compiled_autograd
 from torch.autograd import forward_ad
 from torch.nn.utils.rnn import pack_padded_sequence
+from torch.utils.checkpoint import checkpoint
 
 import torch_ext
 from torch_ext.testing import DEVICE, OnCpu
@@ -110,6 +112,26 @@ def test_some_parameters_and_results_take_no_part(name, frozen):
 
     check = trains.using(gradients=False, signed_zeros=False)
     check(gradients, LAYERS[name](), sample((4, 3, 4), low=-1, high=1))
+
+
+@pytest.mark.filterwarnings("ignore:Complex modules")
+@each("name", ["lstm", "gru"])
+def test_complex_layers(name):
+    layer, x = LAYERS[name]().to(torch.complex64), sample((3, 2, 4), torch.complex64, -1, 1)
+    for parameter in layer.parameters():
+        parameter.data *= 0.5 + 0.5j
+    trains.using(signed_zeros=False)(layer, x)
+
+
+def test_checkpoints_and_compiled_autograd(fresh_compiler):
+    def gradients(layer, x):
+        checkpoint(layer, x, use_reentrant=False)[0].sum().backward()
+        loss = layer(x)[0].sum()
+        with compiled_autograd._enable(torch.compile(backend="eager")):
+            loss.backward()
+        return [parameter.grad for parameter in layer.parameters()]
+
+    trains.using(gradients=False)(gradients, nn.GRU(4, 5), sample((3, 2, 4), low=-1, high=1))
 
 
 def test_dropout_acts_between_layers_in_training():

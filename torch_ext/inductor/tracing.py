@@ -21,7 +21,6 @@ _RENAMED = {
     "xor": "bitwise_xor",
     "lshift": "bitwise_left_shift",
     "rshift": "bitwise_right_shift",
-    "truediv": "div",
     "div_rn": "div",
     "floordiv": "floor_divide",
     "mod": "fmod",
@@ -54,14 +53,17 @@ def is_on_host(buffer: str) -> bool:
     return V.graph.get_buffer(buffer).get_device_or_error().type == "cpu"
 
 
+def _is_fold_of(element: Value, kind: str, x: object) -> bool:
+    if not isinstance(x, Value) or x.op != "result":
+        return False
+    return (x.operands[0].detail, x.operands[0].operands) == (kind, (element,))
+
+
 def _is_below_peak(x: Value) -> bool:
     """Whether it is an element less its row's maximum, or a multiple of that, as in a softmax."""
     if x.op in ("mul", "div") and x.operands[1].op == "constant" and x.operands[1].detail > 0:
         x = x.operands[0]
-    if x.op != "sub" or x.operands[1].op != "result":
-        return False
-    element, fold = x.operands[0], x.operands[1].operands[0]
-    return fold.detail == "max" and fold.operands == (element,)
+    return x.op == "sub" and _is_fold_of(x.operands[0], "max", x.operands[1])
 
 
 class _Tracer:
@@ -124,6 +126,12 @@ class _Tracer:
 
     def exp(self, x: Value) -> Value:
         return self._arithmetic("decay" if _is_below_peak(x) else "exp", x)
+
+    def truediv(self, a: Any, b: Any) -> Value:
+        """A softmax divides once for each row, as the eager one does."""
+        if isinstance(a, Value) and a.op == "decay" and _is_fold_of(a, "sum", b):
+            return self._arithmetic("mul", a, self._arithmetic("reciprocal", b))
+        return self._arithmetic("div", a, b)
 
     def square(self, x: Value) -> Value:
         return self._arithmetic("mul", x, x)
