@@ -62,18 +62,19 @@ real rounded_like(real x, real rounded) {
   bool whole = SignedBits(magnitude_of(x)) >= SignedBits(BIAS + MANTISSA) << MANTISSA;
   return whole ? x : copy_sign(rounded, x);
 }
-#if REAL_BITS == 64
-// Where it has no instruction for them, lavapipe's own functions leave doubles above 2^24 as they are.
+
+// Where it has no instruction for them, lavapipe's own functions round ties away from zero, and
+// leave doubles above 2^24 as they are.
 real round_even(real x) {
   const real ANCHOR = real(Bits(1) << MANTISSA);
   precise real nearest = (absolute(x) + ANCHOR) - ANCHOR;
   return rounded_like(x, nearest);
 }
+#if REAL_BITS == 64
 real round_down(real x) { return rounded_like(x, round_even(x) - real(round_even(x) > unflushed(x))); }
 real round_up(real x) { return negate(round_down(negate(x))); }
 real round_inward(real x) { return copy_sign(round_down(absolute(x)), x); }
 #else
-real round_even(real x) { return rounded_like(x, roundEven(x)); }
 real round_down(real x) { return rounded_like(x, floor(unflushed(x))); }
 real round_up(real x) { return rounded_like(x, ceil(unflushed(x))); }
 real round_inward(real x) { return rounded_like(x, trunc(x)); }

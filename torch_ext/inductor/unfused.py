@@ -15,6 +15,7 @@ _BLOCK = 2**20  # Elements at a time, since every value takes memory.
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "quotient": torch.floor_divide,
     "floor_quotient": torch.floor_divide,
+    "decay": torch.exp,
     "modulo": torch.remainder,
     "truncdiv": functools.partial(torch.div, rounding_mode="trunc"),
 }
