@@ -42,8 +42,8 @@ class Draw:
         case = measure.cases_of(self.family)[self.index]
         dtype = getattr(torch, self.dtype) if case.dtype.is_floating_point else case.dtype
         # Halves tie often, which moves gradients, and the CPU rounds their sums at each step.
-        has_gradients = self.way == "autograd" or case.name.endswith(("step", "backward"))
-        loose = has_gradients and dtype.itemsize == 2
+        sums_rows = case.name in ("embedding step", "embedding_bag step")
+        loose = (self.way == "autograd" or sums_rows) and dtype.itemsize == 2
         one_answer = case.one_answer and not loose
         return replace(case, dtype=dtype, layout=self.layout, one_answer=one_answer)
 

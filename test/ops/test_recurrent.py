@@ -78,7 +78,7 @@ def test_a_given_state_inference_and_second_derivatives(name):
     def penalty(layer, x, state):
         leaves = [x, *layer.parameters()]
         slopes = torch.autograd.grad(layer(x, state)[0].sum(), leaves, create_graph=True)
-        return torch.autograd.grad(sum(slope.square().mean() for slope in slopes), leaves)
+        return torch.autograd.grad(sum(slope.square().sum() for slope in slopes), leaves)
 
     x, hidden = sample((3, 3, 4), low=-1, high=1), sample((4, 3, 5), low=-1, high=1)
     state = (hidden, -hidden) if name == "lstm" else hidden
